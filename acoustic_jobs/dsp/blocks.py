@@ -7,8 +7,8 @@ from math import ceil
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import fft
 
+from acoustic_jobs.dsp.fourier import smooth_length, smooth_length_within, transform_in_place
 from acoustic_jobs.dsp.samples import SampleMeter
 
 # Every block length is a multiple of this, and blocks start on such a part of their length.
@@ -18,8 +18,6 @@ TICKS_PER_BLOCK = 256
 _HOP_TICKS = 171
 _COARSEST_STEP_HZ = 3.0
 _BATCH_BLOCKS = 12
-# SciPy transforms the low band back this many blocks at once, and a rest one by one.
-_FFT_LANES = 4
 
 
 @dataclass(frozen=True)
@@ -59,18 +57,14 @@ class Blocks:
         return Series(np.empty(size, np.float32), block_length * self.step_hz)
 
 
-def fast_block_length(at_least: float) -> int:
-    return TICKS_PER_BLOCK * int(fft.next_fast_len(ceil(at_least / TICKS_PER_BLOCK), real=True))
-
-
 def plan_blocks(sample_count: int, sample_rate_hz: float) -> Blocks:
     """Blocks of about a third of a second, for at least TICKS_PER_BLOCK samples."""
     tick = min(
-        fast_block_length(sample_rate_hz / _COARSEST_STEP_HZ) // TICKS_PER_BLOCK,
-        int(fft.prev_fast_len(sample_count // TICKS_PER_BLOCK, real=True)),
+        smooth_length(sample_rate_hz / _COARSEST_STEP_HZ / TICKS_PER_BLOCK),
+        smooth_length_within(sample_count // TICKS_PER_BLOCK),
     )
     last_start = sample_count // tick - TICKS_PER_BLOCK
-    count = _FFT_LANES * ceil((last_start / _HOP_TICKS + 1) / _FFT_LANES) if last_start else 1
+    count = ceil(last_start / _HOP_TICKS) + 1
     starts = np.arange(count) * last_start // max(count - 1, 1)
     middles = (starts[:-1] + starts[1:] + TICKS_PER_BLOCK) // 2
     seams = np.concatenate(([0], middles, [last_start + TICKS_PER_BLOCK]))
@@ -80,12 +74,13 @@ def plan_blocks(sample_count: int, sample_rate_hz: float) -> Blocks:
 
 def transform_blocks(
     meter: SampleMeter, blocks: Blocks
-) -> Iterator[tuple[slice, NDArray[np.complex64]]]:
-    """Each batch and its unwindowed spectra [blocks, bins]. Stops early if any is not finite."""
+) -> Iterator[tuple[slice, NDArray[np.float32]]]:
+    """Each batch and its packed, unwindowed spectra. Stops early if any is not finite."""
     starts = blocks.start_ticks * (blocks.length // TICKS_PER_BLOCK)
     for batch in blocks.batches():
         frames = meter.read(starts[batch], blocks.length)
         if not meter.finite:
             return
-        yield batch, fft.rfft(frames)
+        transform_in_place(frames)
+        yield batch, frames
     meter.read_rest()

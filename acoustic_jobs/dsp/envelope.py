@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 from itertools import pairwise
 from math import pi, sqrt
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import fft
 
-from acoustic_jobs.dsp.blocks import TICKS_PER_BLOCK, Blocks, Series, fast_block_length
-from acoustic_jobs.dsp.kernel import kernel
+from acoustic_jobs.dsp.blocks import TICKS_PER_BLOCK, Blocks, Series
+from acoustic_jobs.dsp.fourier import quickest_length, transform_in_place
+from acoustic_jobs.dsp.kernel import copy_into, kernel
+from acoustic_jobs.dsp.ranks import median
 from acoustic_jobs.dsp.resample import (
     SAMPLES_PER_CYCLE,
     Turns,
@@ -87,25 +87,22 @@ class Demodulator:
                 continue
             kept = min(highest_order * self._shaft_bins, _VALID_SHARE_OF_WIDTH * (stop - first))
             # Squaring doubles the bandwidth. What folds back must miss the part that is kept.
-            length = fast_block_length(max(stop - first + kept, SAMPLES_PER_CYCLE * kept))
+            needed = max(stop - first + kept, SAMPLES_PER_CYCLE * kept)
+            length = quickest_length(needed, TICKS_PER_BLOCK)
             self._bands.append((first, stop, length))
             self._carriers.append(Carrier(low_hz, high_hz, blocks.empty_series(length)))
         self._middle_and_flank = np.empty((len(self._bands), blocks.count, 2), np.float32)
 
-    def add(
-        self, batch: slice, windowed: NDArray[np.complex64], power: NDArray[np.float32]
-    ) -> None:
+    def add(self, batch: slice, windowed: NDArray[np.float32], power: NDArray[np.float32]) -> None:
         if not self._bands:
             return
         gains = whitening_gains(power, self._bands[-1][1], self._shaft_bins)
         start_ticks, seam_ticks = self._blocks.ticks_of(batch)
-        pairs = windowed.view(np.float32)
         for row, (first, stop, length) in enumerate(self._bands):
-            band = _whitened_band(pairs, gains, first, stop, length)
-            # Of a conjugate, the forward transform has the magnitudes of the inverse.
-            analytic = fft.fft(band.view(np.complex64), overwrite_x=True)
+            parts = _whitened_band(windowed, gains, first, stop, length)
+            transform_in_place(parts)
             _square_and_stitch(
-                analytic.view(np.float32),
+                parts,
                 start_ticks,
                 seam_ticks,
                 self._carriers[row].fluctuation.values,
@@ -122,8 +119,8 @@ class Demodulator:
             middles = np.maximum(means[:, 0], np.float32(_LEAST_LEVEL * (stop - first)))
             levels = np.empty(blocks.count, np.float32)
             for batch in blocks.batches():
-                levels[batch] = _median(middles[batch])
-            shape = _block_shape(length, _median(means[:, 1] / middles))
+                levels[batch] = median(middles[batch])
+            shape = _block_shape(length, median(means[:, 1] / middles))
             _level_out(
                 carrier.fluctuation.values,
                 blocks.start_ticks,
@@ -163,15 +160,9 @@ def _mute_bursts(by_angle: NDArray[np.float32]) -> None:
     """Turn down stretches far rougher than most: a bearing strikes in all, a hammer in few."""
     firsts = np.arange(0, len(by_angle), _BURST_TURNS)
     energies = np.add.reduceat(np.vecdot(by_angle, by_angle), firsts)
-    limit = _BURST_ENERGY_RATIO * _median(energies)
+    limit = _BURST_ENERGY_RATIO * median(energies)
     for stretch in np.flatnonzero(energies > limit).tolist():
         by_angle[firsts[stretch] : firsts[stretch] + _BURST_TURNS] *= limit / energies[stretch]
-
-
-def _median(values: NDArray[np.floating[Any]]) -> float:
-    """As numpy's, at a tenth of its overhead."""
-    ordered = np.sort(values)
-    return float(ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2
 
 
 def _block_shape(length: int, flank_ratio: float) -> NDArray[np.float32]:
@@ -190,49 +181,74 @@ def _block_shape(length: int, flank_ratio: float) -> NDArray[np.float32]:
 def _whitened_band(
     windowed: NDArray[np.float32], gains: NDArray[np.float32], first: int, stop: int, length: int
 ) -> NDArray[np.float32]:
-    """Bins `first` to `stop`, conjugated, moved down to 0 Hz and padded, as pairs of floats."""
-    band = np.empty((len(gains), 2 * length), np.float32)
+    """Bins `first` to `stop`, moved down to 0 Hz and padded. Each block gives two rows, of real and
+    of imaginary parts, because two real transforms are quicker than a complex one.
+    """
+    parts = np.empty((2 * len(gains), length), np.float32)
     for block in range(len(gains)):
-        source, gain, out = windowed[block, 2 * first :], gains[block, first:stop], band[block]
+        source, gain = windowed[block, 2 * first :], gains[block, first:stop]
+        real, imaginary = parts[2 * block], parts[2 * block + 1]
         for k in range(len(gain)):
-            out[2 * k] = source[2 * k] * gain[k]
-            out[2 * k + 1] = -source[2 * k + 1] * gain[k]
-        padding = out[2 * len(gain) :]
+            real[k] = source[2 * k] * gain[k]
+            imaginary[k] = source[2 * k + 1] * gain[k]
+    for row in range(len(parts)):
+        padding = parts[row, stop - first :]
         for index in range(len(padding)):
             padding[index] = 0
-    return band
+    return parts
 
 
 @kernel
 def _square_and_stitch(
-    analytic: NDArray[np.float32],
+    parts: NDArray[np.float32],
     start_ticks: NDArray[np.int64],
     seam_ticks: NDArray[np.int64],
     series: NDArray[np.float32],
     middle_and_flank: NDArray[np.float32],
 ) -> None:
     """Also keeps each block's mean over its middle half, and over the eighths beside that."""
-    tick = analytic.shape[1] // (2 * TICKS_PER_BLOCK)
-    quarter = analytic.shape[1] // 4
-    eighth = quarter // 2
-    for block in range(len(analytic)):
-        pairs = analytic[block]
-        middle = _sum_of_squares(pairs[quarter : 3 * quarter])
-        flank = _sum_of_squares(pairs[eighth:quarter]) + _sum_of_squares(pairs[-quarter:-eighth])
-        middle_and_flank[block, 0] = middle / quarter
-        middle_and_flank[block, 1] = flank / eighth
-        kept = pairs[2 * (seam_ticks[block] - start_ticks[block]) * tick :]
+    length = parts.shape[1]
+    tick, half, quarter, eighth = length // TICKS_PER_BLOCK, length // 2, length // 4, length // 8
+    early, late = np.empty(half, np.float32), np.empty(half, np.float32)
+    for block in range(len(start_ticks)):
+        _squared_envelope(parts[2 * block], parts[2 * block + 1], early, late)
+        middle = _total(early[quarter:]) + _total(late[quarter:])
+        flank = _total(early[eighth:quarter]) + _total(late[eighth:quarter])
+        middle_and_flank[block, 0] = middle / half
+        middle_and_flank[block, 1] = flank / quarter
         out = series[seam_ticks[block] * tick : seam_ticks[block + 1] * tick]
-        for index in range(len(out)):
-            real, imaginary = kept[2 * index], kept[2 * index + 1]
-            out[index] = real * real + imaginary * imaginary
+        first = (seam_ticks[block] - start_ticks[block]) * tick
+        copy_into(out[: half - first], early[first:])
+        rest = out[half - first :]
+        for index in range(len(rest)):
+            rest[index] = late[np.uint64(half - 1 - index)]
 
 
 @kernel
-def _sum_of_squares(values: NDArray[np.float32]) -> np.float32:
+def _squared_envelope(
+    of_real: NDArray[np.float32],
+    of_imaginary: NDArray[np.float32],
+    early: NDArray[np.float32],
+    late: NDArray[np.float32],
+) -> None:
+    """A block's first half, and its second backwards, from the packed transforms of a band's parts.
+
+    If they are A and B, the analytic signal is conj(A) + i·conj(B) at t, and A + i·B at -t.
+    """
+    a, b, after_first = of_real[1:], of_imaginary[1:], early[1:]
+    for t in range(len(after_first)):
+        a_real, a_imaginary, b_real, b_imaginary = a[2 * t], a[2 * t + 1], b[2 * t], b[2 * t + 1]
+        after_first[t] = (a_real + b_imaginary) ** 2 + (b_real - a_imaginary) ** 2
+        late[t] = (a_real - b_imaginary) ** 2 + (b_real + a_imaginary) ** 2
+    early[0] = of_real[0] ** 2 + of_imaginary[0] ** 2
+    late[-1] = of_real[-1] ** 2 + of_imaginary[-1] ** 2
+
+
+@kernel
+def _total(values: NDArray[np.float32]) -> np.float32:
     total = np.float32(0)
     for index in range(len(values)):
-        total += values[index] * values[index]
+        total += values[index]
     return total
 
 

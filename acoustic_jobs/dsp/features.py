@@ -5,7 +5,8 @@ from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import fft
+
+from acoustic_jobs.dsp.fourier import transform
 
 # Like the mel scale: 13 Hz wide at the bottom, which the shortest FFT block resolves, and 4% wide
 # at the top. Three coarse ultrasonic bands follow, where leaks sound.
@@ -139,8 +140,8 @@ def _rhythm(envelopes: NDArray[np.float32]) -> NDArray[np.float32]:
     if windows.shape[2] < _RHYTHM_WINDOW:
         return np.full(len(envelopes), np.nan, np.float32)
     windows = windows[:, :: -(-windows.shape[1] // _MOST_RHYTHM_WINDOWS)]
-    spectra = fft.rfft(windows)[..., _SLOWEST_RHYTHM_BIN:-1]
-    power = spectra.real**2 + spectra.imag**2
+    spectra = transform(windows.reshape(-1, _RHYTHM_WINDOW))[:, _SLOWEST_RHYTHM_BIN:-1]
+    power = (spectra.real**2 + spectra.imag**2).reshape(*windows.shape[:2], -1)
     # Each window counts alike, or one blow would fill the spectrum.
     power = (power / np.maximum(power.sum(axis=2, keepdims=True), _LEAST_POWER)).sum(axis=1)
     lines = np.sort(power[:, 1:] + power[:, :-1], axis=1)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 from numba import njit
+from numpy.typing import NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -16,3 +17,10 @@ def kernel(function: Function) -> Function:
     fastmath = {"reassoc", "contract", "arcp", "nsz", "afn"}
     compiler = njit(cache=True, nogil=True, fastmath=fastmath, error_model="numpy")
     return cast(Function, compiler(function))
+
+
+@kernel
+def copy_into(target: NDArray[Any], source: NDArray[Any]) -> None:
+    """Fills `target` from the start of `source`. Numba's own slice assignment is far slower."""
+    for index in range(len(target)):
+        target[index] = source[index]

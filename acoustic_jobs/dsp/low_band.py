@@ -2,10 +2,10 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import fft
 
-from acoustic_jobs.dsp.blocks import TICKS_PER_BLOCK, Blocks, fast_block_length
-from acoustic_jobs.dsp.kernel import kernel
+from acoustic_jobs.dsp.blocks import TICKS_PER_BLOCK, Blocks
+from acoustic_jobs.dsp.fourier import quickest_length, transform_back
+from acoustic_jobs.dsp.kernel import copy_into, kernel
 from acoustic_jobs.dsp.resample import (
     SAMPLES_PER_CYCLE,
     USABLE_SHARE_OF_RATE,
@@ -28,15 +28,15 @@ class LowBand:
         self._highest_order = min(highest_order, usable_hz / turns.fastest_hz)
         kept = int(self._highest_order * turns.fastest_hz / blocks.step_hz) + 1
         needed = max(SAMPLES_PER_CYCLE * kept, 2 * (kept + _FEWEST_EDGE_BINS))
-        self._length = min(fast_block_length(needed), blocks.length)
+        self._length = min(quickest_length(needed, TICKS_PER_BLOCK), blocks.length)
         edge = self._length // 2 + 1 - kept
         gains = np.concatenate((np.ones(kept, np.float32), hann(2 * edge)[edge:]))
-        self._gains = np.repeat(gains * np.float32(self._length / blocks.length), 2)
+        self._gains = np.repeat(gains / np.float32(blocks.length), 2)[1:-1]
         self._series = blocks.empty_series(self._length)
 
-    def add(self, batch: slice, spectra: NDArray[np.complex64]) -> None:
-        band = spectra.view(np.float32)[:, : len(self._gains)] * self._gains
-        frames = fft.irfft(band.view(np.complex64), overwrite_x=True)
+    def add(self, batch: slice, packed: NDArray[np.float32]) -> None:
+        frames = packed[:, : self._length] * self._gains
+        transform_back(frames)
         _stitch(frames, *self._blocks.ticks_of(batch), self._series.values)
 
     def order_spectrum(self, segment_revs: int) -> NDArray[np.float32]:
@@ -56,6 +56,4 @@ def _stitch(
     tick = frames.shape[1] // TICKS_PER_BLOCK
     for block in range(len(frames)):
         kept = frames[block, (seam_ticks[block] - start_ticks[block]) * tick :]
-        out = series[seam_ticks[block] * tick : seam_ticks[block + 1] * tick]
-        for index in range(len(out)):
-            out[index] = kept[index]
+        copy_into(series[seam_ticks[block] * tick : seam_ticks[block + 1] * tick], kept)

@@ -1,17 +1,17 @@
 """Anti-aliased resampling from even steps in time to even steps in shaft angle."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from math import ceil, floor, log2
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import fft, special
 
 from acoustic_jobs.dsp.blocks import Series
-from acoustic_jobs.dsp.kernel import kernel
+from acoustic_jobs.dsp.fourier import power_of_two
+from acoustic_jobs.dsp.kernel import copy_into, kernel
 from acoustic_jobs.dsp.rotation import Rotation
-from acoustic_jobs.dsp.vector_dot import LANES, aligned_empty, blended_dot
+from acoustic_jobs.dsp.vector_dot import GROUP, LANES, aligned_empty, blended_dots
 from acoustic_jobs.dsp.welch import hann
 
 # The share of a series' rate up to which it can be interpolated.
@@ -19,12 +19,14 @@ USABLE_SHARE_OF_RATE = 0.45
 SAMPLES_PER_CYCLE = 2.5
 
 _PHASES_PER_CYCLE = 128
-_CHUNK_SAMPLES = 256
+# Over an arc of this many samples, or a dozen cycles of the highest order, time is taken as a
+# parabola in angle. That holds to 0.005 rad though the speed changes by a tenth in each turn.
+_ARC_SAMPLES = 32
+_ARCS_AT_ONCE = 32
 _STEADY_SPEED_RATIO = 1.05
 _FILTERS_PER_OCTAVE = 64
 # Filters for a shaft that is nearly at rest are large and seldom needed again.
 _LOWEST_REMEMBERED_EDGE = 1 / 1024
-_FADE_SAMPLES = 32
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ class Turns:
     rotation: Rotation
     first_revolution: float
     durations_s: NDArray[np.float64]
+    _times_s: dict[int, NDArray[np.float64]] = field(default_factory=dict)
 
     @property
     def count(self) -> int:
@@ -42,6 +45,14 @@ class Turns:
     @cached_property
     def fastest_hz(self) -> float:
         return 1 / float(self.durations_s.min())
+
+    def times_s(self, per_turn: int) -> NDArray[np.float64]:
+        """When the shaft passes evenly spaced angles, from the first turn's start to the end."""
+        if per_turn not in self._times_s:
+            angles = self.first_revolution + np.arange(self.count * per_turn + 1) / per_turn
+            rotation = self.rotation
+            self._times_s[per_turn] = np.interp(angles, rotation.revolutions, rotation.times_s)
+        return self._times_s[per_turn]
 
     @cached_property
     def steady_runs(self) -> list[tuple[int, int, float, float]]:
@@ -77,10 +88,10 @@ def resample_by_angle(
 
     The filter follows the speed, so a run-up is as clean at its slow end as at its fast.
     """
-    per_turn = int(fft.next_fast_len(max(ceil(SAMPLES_PER_CYCLE * highest_order), 4), real=True))
+    per_turn = power_of_two(max(SAMPLES_PER_CYCLE * highest_order, _ARC_SAMPLES))
+    half_arcs_s = turns.times_s(2 * per_turn // _ARC_SAMPLES)
     out = np.empty(turns.count * per_turn, np.float32)
-    fade_length = min(per_turn, _FADE_SAMPLES)
-    fade_out = hann(2 * fade_length)[fade_length:]
+    fade_out = hann(2 * _ARC_SAMPLES)[_ARC_SAMPLES:]
     for first, stop, shortest_s, longest_s in turns.steady_runs:
         keep = highest_order / (shortest_s * series.rate_hz)
         reject = min((per_turn - highest_order) / (longest_s * series.rate_hz), 1 - keep)
@@ -92,19 +103,16 @@ def resample_by_angle(
         )
         # Filters differ in their transition bands: a sudden change would splatter a tone there.
         start = first * per_turn
-        handed_over = out[start : start + fade_length].copy()
+        handed_over = out[start : start + _ARC_SAMPLES].copy()
         _interpolate(
             series.values,
             series.rate_hz,
-            turns.rotation.times_s,
-            turns.rotation.revolutions,
-            turns.first_revolution + first,
-            1 / per_turn,
+            half_arcs_s[2 * start // _ARC_SAMPLES :],
             taps,
-            out[start : stop * per_turn + fade_length],
+            out[start : stop * per_turn + _ARC_SAMPLES],
         )
         if first:
-            fading_in = out[start : start + fade_length]
+            fading_in = out[start : start + _ARC_SAMPLES]
             fading_in += fade_out * (handed_over - fading_in)
     return out.reshape(turns.count, per_turn)
 
@@ -117,7 +125,7 @@ def _filter_table(keep_step: int, reject_step: int, stopband_db: float) -> NDArr
     beta = 0.1102 * (stopband_db - 8.7)
     phases = ceil(_PHASES_PER_CYCLE * reject)
     lags = np.arange(length) - (length // 2 - 1) - np.arange(phases + 1)[:, None] / phases
-    window = special.i0(beta * np.sqrt(np.maximum(1 - (2 * lags / length) ** 2, 0)))
+    window = np.i0(beta * np.sqrt(np.maximum(1 - (2 * lags / length) ** 2, 0)))
     taps = window * np.sinc((keep + reject) * lags)
     table = aligned_empty(*taps.shape)
     table[:] = taps / taps.sum(axis=1, keepdims=True)
@@ -131,62 +139,44 @@ _remembered_filter_table = lru_cache(maxsize=1024)(_filter_table)
 def _interpolate(
     values: NDArray[np.float32],
     rate_hz: float,
-    times_s: NDArray[np.float64],
-    revolutions: NDArray[np.float64],
-    first_revolution: float,
-    step_revolutions: float,
+    half_arcs_s: NDArray[np.float64],
     taps: NDArray[np.float32],
     out: NDArray[np.float32],
 ) -> None:
-    """Values beyond the ends of the series count as zero."""
+    """Fills `out` along successive arcs. Values beyond the ends of the series count as zero."""
     phases, length = taps.shape[0] - 1, taps.shape[1]
-    positions = np.empty(_CHUNK_SAMPLES)
-    starts = np.empty(_CHUNK_SAMPLES, np.int32)
-    rows = np.empty(_CHUNK_SAMPLES, np.int32)
-    blends = np.empty(_CHUNK_SAMPLES, np.float32)
-    knot = 0
-    for first in range(0, len(out), _CHUNK_SAMPLES):
-        chunk = out[first : first + _CHUNK_SAMPLES]
-        angle = first_revolution + first * step_revolutions
-        knot = _times_at(times_s, revolutions, knot, angle, step_revolutions, positions)
-        for index in range(len(chunk)):
-            position = min(max(positions[index] * rate_hz, 0.0), len(values))
-            whole = np.int32(position)
-            delay = (position - whole) * phases
-            starts[index] = whole - (length // 2 - 1)
-            rows[index] = np.int32(delay)
-            blends[index] = delay - np.int32(delay)
+    # [place in an arc, arc], because only a loop over arcs is long enough to vectorise.
+    starts = np.empty((_ARC_SAMPLES, _ARCS_AT_ONCE), np.int32)
+    rows = np.empty((_ARC_SAMPLES, _ARCS_AT_ONCE), np.int32)
+    blends = np.empty((_ARC_SAMPLES, _ARCS_AT_ONCE), np.float32)
+    begins, spans, bows = np.empty(_ARCS_AT_ONCE), np.empty(_ARCS_AT_ONCE), np.empty(_ARCS_AT_ONCE)
+    for first in range(0, len(out), _ARC_SAMPLES * _ARCS_AT_ONCE):
+        chunk, times_s = out[first:], half_arcs_s[2 * first // _ARC_SAMPLES :]
+        arcs = min(len(chunk) // _ARC_SAMPLES, _ARCS_AT_ONCE)
+        for arc in range(arcs):
+            begins[arc] = times_s[2 * arc] * rate_hz
+            spans[arc] = span = times_s[2 * arc + 2] * rate_hz - begins[arc]
+            bow = 4 * (times_s[2 * arc + 1] * rate_hz - begins[arc]) - 2 * span
+            # Beside a standstill, a parabola would turn back.
+            bows[arc] = min(max(bow, -span), span)
+        for place in range(_ARC_SAMPLES):
+            along = place / _ARC_SAMPLES
+            for arc in range(arcs):
+                position = begins[arc] + along * (spans[arc] + (1 - along) * bows[arc])
+                position = min(max(position, 0.0), len(values))
+                whole = np.int32(position)
+                delay = (position - whole) * phases
+                starts[place, arc] = whole - (length // 2 - 1)
+                rows[place, arc] = np.int32(delay) * length
+                blends[place, arc] = delay - np.int32(delay)
         source = values
-        lowest, highest = starts[0], starts[len(chunk) - 1] + length
+        lowest, highest = starts[0, 0], starts[-1, arcs - 1] + length
         if lowest < 0 or highest > len(values):
             source = np.zeros(highest - lowest, np.float32)
-            for place in range(max(lowest, 0), min(highest, len(values))):
-                source[place - lowest] = values[place]
+            inside = values[max(lowest, 0) : highest]
+            copy_into(source[max(-lowest, 0) :][: len(inside)], inside)
             starts -= lowest
-        for index in range(len(chunk)):
-            chunk[index] = blended_dot(taps, rows[index], blends[index], source, starts[index])
-
-
-@kernel
-def _times_at(
-    times_s: NDArray[np.float64],
-    revolutions: NDArray[np.float64],
-    knot: int,
-    first_revolution: float,
-    step_revolutions: float,
-    out: NDArray[np.float64],
-) -> int:
-    """When the shaft reaches evenly spaced angles, searching on from `knot`. Returns the last."""
-    last_knot = len(revolutions) - 2
-    slope = origin = 0.0
-    next_knot_at = first_revolution - 1
-    for index in range(len(out)):
-        angle = first_revolution + index * step_revolutions
-        if angle > next_knot_at:
-            while knot < last_knot and revolutions[knot + 1] < angle:
-                knot += 1
-            next_knot_at = revolutions[knot + 1]
-            slope = (times_s[knot + 1] - times_s[knot]) / (next_knot_at - revolutions[knot])
-            origin = times_s[knot] - slope * revolutions[knot]
-        out[index] = origin + slope * angle
-    return knot
+        for arc in range(arcs):
+            for place in range(0, _ARC_SAMPLES, GROUP):
+                at = arc * _ARC_SAMPLES + place
+                blended_dots(taps, source, rows, blends, starts, chunk, place, arc, at)

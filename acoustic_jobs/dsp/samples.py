@@ -1,6 +1,6 @@
 """Read samples into float blocks, and measure their level and clipping on the way."""
 
-from math import isfinite, log10, nan
+from math import log10, nan
 from typing import Any
 
 import numpy as np
@@ -54,12 +54,12 @@ class SampleMeter:
 
     @property
     def mean_square(self) -> float:
-        mean, mean_square = (float(total) / max(self._counted, 1) for total in self._totals[:2])
-        return mean_square - mean * mean
+        mean, mean_square = (self._totals[:2] / max(self._counted, 1)).tolist()
+        return float(mean_square - mean * mean)
 
     @property
     def finite(self) -> bool:
-        return isfinite(self.mean_square) and self.mean_square < _LARGEST_MEAN_SQUARE
+        return abs(self.mean_square) < _LARGEST_MEAN_SQUARE
 
     @property
     def silent(self) -> bool:

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import fft
 
 from acoustic_jobs.dsp.angle_spline import speeds_hz_of
+from acoustic_jobs.dsp.fourier import smooth_length, smooth_length_within, transform
 from acoustic_jobs.dsp.harmonic_comb import find_lines
 from acoustic_jobs.dsp.kernel import kernel
 from acoustic_jobs.dsp.rotation import Rotation
@@ -34,8 +34,8 @@ class ShaftBand:
 
     def length_of(self, extent: float) -> int:
         """A quick transform length near `extent` seconds or revolutions, within the band's own."""
-        wanted = fft.next_fast_len(max(16, round(extent * self.rate)), real=True)
-        return int(min(wanted, fft.prev_fast_len(self.rows.shape[1], real=True)))
+        wanted = smooth_length(max(16, round(extent * self.rate)))
+        return min(wanted, smooth_length_within(self.rows.shape[1]))
 
     def bins(self, length: int) -> int:
         return min(int(self.top / self.rate * length) + 4, length // 2)
@@ -46,7 +46,7 @@ class ShaftBand:
         starts = np.linspace(0, slack, int(2 * slack / length + 1.7)).astype(np.int64)
         frames = np.lib.stride_tricks.sliding_window_view(self.rows, length, axis=1)[:, starts]
         frames *= hann(length)
-        spectra = fft.rfft(frames.reshape(-1, length))
+        spectra = transform(frames.reshape(-1, length))
         return starts, spectra.reshape(*frames.shape[:2], -1)[..., : self.bins(length)]
 
 
@@ -79,7 +79,7 @@ def by_angle(band: ShaftBand, rotation: Rotation, highest_order: int) -> ShaftBa
     speeds_hz = speeds_hz_of(rotation)
     slowest_hz = max(speeds_hz.min(), speeds_hz.max() / 8)
     top = min(highest_order, band.top / slowest_hz)
-    per_turn = fft.next_fast_len(int(top + band.rate / 2 / slowest_hz) + 1, real=True)
+    per_turn = smooth_length(int(top + band.rate / 2 / slowest_hz) + 1)
     angles = np.arange(int(rotation.revolutions[-1] * per_turn)) / per_turn
     positions = np.interp(angles, rotation.revolutions, rotation.times_s * band.rate)
     rows = np.zeros((len(band.rows), len(angles)), np.float32)

@@ -20,7 +20,7 @@ from acoustic_jobs.dsp.low_band import LowBand
 from acoustic_jobs.dsp.resample import USABLE_SHARE_OF_RATE, Turns, whole_turns
 from acoustic_jobs.dsp.rotation import Rotation
 from acoustic_jobs.dsp.samples import SampleMeter
-from acoustic_jobs.dsp.welch import equivalent_averages, window_spectra
+from acoustic_jobs.dsp.welch import equivalent_averages, window_in_place
 
 
 def _empty(*shape: int) -> Callable[[], NDArray[np.float32]]:
@@ -79,9 +79,9 @@ def analyse_sensor(
     for batch, spectra in transform_blocks(meter, blocks):
         if low_band:
             low_band.add(batch, spectra)
-        windowed, power = window_spectra(spectra)
+        power = window_in_place(spectra)
         frequencies.add(batch, power)
-        demodulator.add(batch, windowed, power)
+        demodulator.add(batch, spectra, power)
     if meter.silent or not meter.finite:
         return _levels(meter)
 

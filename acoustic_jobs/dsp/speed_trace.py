@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from acoustic_jobs.dsp.angle_spline import KNOT_STEP_S, rising_rotation
+from acoustic_jobs.dsp.ranks import running_quantile
 from acoustic_jobs.dsp.tach_reading import (
     TachReading,
     full_scale,
     longest_dropout_s,
-    running_quantile,
 )
 
 _ZERO_LEVEL = 0.005  # of full scale: an idle input's offset and noise
@@ -33,7 +33,7 @@ def read_speed_trace(
     width = min(_SETTLING_KNOTS, len(levels))
     settled = np.convolve(levels, np.full(width, 1 / width), "valid")
     top = np.quantile(settled, 0.98)
-    usual = running_quantile(levels, _SETTLING_KNOTS)
+    usual = running_quantile(levels, _SETTLING_KNOTS, 0.5)
     if top < _ZERO_LEVEL or top < 2 * np.median(np.abs(levels - usual)):
         return TachReading("silent")
     if np.median(np.abs(levels - usual)) > _MOST_RIPPLE * top:

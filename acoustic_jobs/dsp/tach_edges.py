@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from acoustic_jobs.dsp.kernel import kernel
-from acoustic_jobs.dsp.tach_reading import full_scale, running_quantile
+from acoustic_jobs.dsp.ranks import median, running_quantile
+from acoustic_jobs.dsp.tach_reading import full_scale
 
 _BLOCK = 64
 _WIDEST_STRIDE = 16
@@ -20,6 +21,8 @@ _SMOOTHINGS = (1, 4, 16, 64)  # each is four times the last
 _CLEAN_SCATTER = 1e-3
 _REGULAR_SCATTER = 0.05
 _EXCERPT = 4096
+# Steps of the golden ratio have no rate that a shaft could lock to.
+_EXCERPT_SHARES = np.sort(np.arange(_EXCERPT) * (np.sqrt(5) - 1) / 2 % 1)
 
 
 @dataclass(frozen=True)
@@ -80,10 +83,13 @@ def is_crosstalk(samples: NDArray[Any], sensors: Sequence[NDArray[Any]]) -> bool
 
 
 def _excerpt(samples: NDArray[Any]) -> NDArray[np.float64]:
-    """Samples from all over the channel, without their mean, at no rate a shaft could lock to."""
-    places = (np.arange(_EXCERPT) * (np.sqrt(5) - 1) / 2) % 1 * len(samples)
-    excerpt = np.nan_to_num(samples[places.astype(np.intp)].astype(np.float64), posinf=0, neginf=0)
-    return np.asarray(excerpt - excerpt.mean())
+    """Samples from all over the channel, without their mean."""
+    excerpt = _zero_unless_finite(samples[(_EXCERPT_SHARES * len(samples)).astype(np.intp)])
+    return np.asarray(excerpt - excerpt.sum() / _EXCERPT)
+
+
+def _zero_unless_finite(values: NDArray[Any]) -> NDArray[np.float64]:
+    return np.where(np.isfinite(values), values, np.float64(0))
 
 
 def _shape(samples: NDArray[Any], swing: float) -> tuple[bool, bool]:
@@ -119,7 +125,7 @@ def _edge_trains(
         turns = np.empty((len(samples) // 2, 2))
         turns = turns[: _turning_points(samples, lows, highs, 0.55 * swing, turns)]
         places = turns[:, 0].astype(np.int64)
-        levels = np.nan_to_num(turns[:, 1], posinf=0, neginf=0)
+        levels = _zero_unless_finite(turns[:, 1])
         triggers_only = turns[::2, 0][:5000]
         if len(turns) > 2000 and _scatter(triggers_only, pulses_per_rev) > 2 * _REGULAR_SCATTER:
             yield triggers_only, swing, 0.0  # hiss: not worth timing
@@ -130,12 +136,14 @@ def _edge_trains(
                 if len(places[ends]) == 0:
                     yield np.empty(0), swing, 0.0
                     continue
-                origins, targets = (running_quantile(levels[part], 5) for part in (begins, ends))
+                origins, targets = (
+                    running_quantile(levels[part].copy(), 5, 0.5) for part in (begins, ends)
+                )
                 near, far = (origins + share * (targets - origins) for share in band)
                 positions, rises = np.empty((2, len(near)))
                 triggers, limits = places[begins].copy(), places[ends].copy()
                 _time_edges(samples, triggers, limits, near, far, positions, rises)
-                rise = float(np.median(rises)) / (band[1] - band[0])
+                rise = median(rises) / (band[1] - band[0])
                 yield positions[np.isfinite(positions)], swing, rise
 
 

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from acoustic_jobs.dsp.angle_spline import AngleSpline, fit_angle, knot_times_s, rising_rotation
 from acoustic_jobs.dsp.kernel import kernel
 from acoustic_jobs.dsp.mains import is_mains_multiple
+from acoustic_jobs.dsp.ranks import median, quantile, running_quantile
 from acoustic_jobs.dsp.tach_edges import Edges, find_edges, is_crosstalk
-from acoustic_jobs.dsp.tach_reading import TachReading, longest_dropout_s, running_quantile
+from acoustic_jobs.dsp.tach_reading import TachReading, longest_dropout_s
 
 _FEWEST_PULSES = 3
 _MOST_REPAIRED_SHARE = 0.35
@@ -44,7 +45,7 @@ def read_pulse_channel(
         return TachReading("silent")
     if not edges.two_level and is_crosstalk(samples, sensors):
         return TachReading("silent", problem="the tachometer channel holds only crosstalk")
-    if edges.regular and _is_hum(edges, pulses_per_rev, rpm_range):
+    if edges.regular and not edges.two_level and _is_hum(edges, pulses_per_rev, rpm_range):
         return TachReading("silent", problem="the tachometer channel holds only mains hum")
     return read_pulse_times(edges.times_s, len(samples) / sample_rate_hz, pulses_per_rev)
 
@@ -61,7 +62,7 @@ def read_pulse_times(
     if len(times_s) < _FEWEST_PULSES:
         return _erratic("are irregular")
 
-    slow = periods_s > np.quantile(periods_s, 0.1) / _STOPPING_SHARE
+    slow = periods_s > quantile(periods_s, 0.1) / _STOPPING_SHARE
     from_rest, to_rest = slow[0], slow[-1]
     # Time in which pulses were due and none came.
     gaps_s = np.concatenate(
@@ -101,10 +102,10 @@ def _erratic(how: str) -> TachReading:
 
 
 def _is_hum(edges: Edges, pulses_per_rev: float, rpm_range: tuple[float, float] | None) -> bool:
-    """A shaft can turn at the mains rate too; then its signal is in range, and strong or square."""
+    """A shaft can turn at the mains rate too; then its signal is in range, and strong."""
     intervals_s = np.diff(edges.times_s)
     thirds = np.array_split(intervals_s, 3)
-    typical_s = np.median(intervals_s)
+    typical_s = median(intervals_s)
     usual = [part[np.abs(part / typical_s - 1) < 0.2] for part in thirds]
     if any(len(part) == 0 for part in usual):
         return False
@@ -113,8 +114,8 @@ def _is_hum(edges: Edges, pulses_per_rev: float, rpm_range: tuple[float, float] 
         return False
     rpm = 60 * rates_hz[1] / pulses_per_rev
     if rpm_range and not 0.9 * rpm_range[0] < rpm < 1.1 * rpm_range[1]:
-        return not edges.two_level
-    return edges.swing < _LOUDEST_HUM and not edges.two_level
+        return True
+    return edges.swing < _LOUDEST_HUM
 
 
 def _around_observation(times_s: NDArray[np.float64], duration_s: float) -> NDArray[np.float64]:
@@ -151,8 +152,8 @@ def _commonest_periods(
     logs = np.log(np.diff(times_s))
     lag = _pattern_length(pulses_per_rev, len(logs) // 2)
     if lag > 1:
-        unevenness = np.quantile(np.abs(np.diff(logs)), 0.6)
-        if unevenness > max(0.2, 3 * np.median(np.abs(logs[lag:] - logs[:-lag]))):
+        unevenness = quantile(np.abs(np.diff(logs)), 0.6)
+        if unevenness > max(0.2, 3 * median(np.abs(logs[lag:] - logs[:-lag]))):
             return _local_periods(times_s, np.arange(len(times_s)), pulses_per_rev)
     width = min(2 * _NEIGHBOURS + 1, len(logs))
     starts = np.arange(0, len(logs) - width + 1, 4)
@@ -160,7 +161,7 @@ def _commonest_periods(
     crowd = width * 2 // 5
     densest = np.argmin(ranked[:, crowd:] - ranked[:, : width - crowd], axis=1) + crowd // 2
     modes_s = np.exp(ranked[np.arange(len(starts)), densest])
-    return times_s[starts + width // 2], running_quantile(modes_s, 7)
+    return times_s[starts + width // 2], running_quantile(modes_s, 7, 0.5)
 
 
 def _local_periods(
@@ -171,7 +172,7 @@ def _local_periods(
     middles_s = (times_s[lag:] + times_s[:-lag]) / 2
     steps = counts[lag:] - counts[:-lag]
     periods_s = (times_s[lag:] - times_s[:-lag]) / steps
-    usual_s = running_quantile(periods_s, _NEIGHBOURS + 4 * (lag - 1))
+    usual_s = running_quantile(periods_s, _NEIGHBOURS + 4 * (lag - 1), 0.5)
     usual_s = np.where(_ramping(periods_s), periods_s, usual_s)
     # Across a dropout the median is that of one side only, so it is left to interpolation.
     unbroken = periods_s * steps < (lag + 3) * usual_s
@@ -192,14 +193,14 @@ def _ramping(intervals_s: NDArray[np.float64]) -> NDArray[np.bool_]:
             runs = np.convolve(trend, np.ones(4), "valid") == 4
             # Lost pulses can line up by chance, but then an ordinary interval ends the run.
             shortest_s = np.minimum(intervals_s[:-4], intervals_s[4:])
-            runs &= shortest_s > 1.2 * np.median(intervals_s)
+            runs &= shortest_s > 1.2 * median(intervals_s)
             ramping |= np.convolve(runs, np.ones(5)) > 0
     if len(intervals_s) >= 15:
         # Bad pulses break such a run, but at either end the medians of fives still show it.
         for inward in (slice(None), slice(None, None, -1)):
             medians_s = np.sort(intervals_s[inward][:15].reshape(3, 5))[:, 2]
             if np.all(medians_s[:-1] > 1.1 * medians_s[1:]):
-                ramping[inward][:10] |= medians_s[1] > 1.15 * np.median(intervals_s)
+                ramping[inward][:10] |= medians_s[1] > 1.15 * median(intervals_s)
     return ramping
 
 
@@ -254,7 +255,7 @@ def _fit_pulses(
     """The angle, and the pulses' scatter about it as a share of their interval."""
     revolutions = counts / pulses_per_rev
     # Knots a revolution apart cannot follow the marks' uneven spacing, so it stays in the misfit.
-    step_s = float(np.median(np.diff(times_s) / np.diff(counts))) * max(pulses_per_rev, 1)
+    step_s = median(np.diff(times_s) / np.diff(counts)) * max(pulses_per_rev, 1)
     marks = int(pulses_per_rev) if pulses_per_rev % 1 == 0 and revolutions[-1] >= 3 else 1
     trusted = np.ones(len(times_s), bool)
     for attempt in range(3):
@@ -265,7 +266,7 @@ def _fit_pulses(
             seen = np.maximum(np.bincount(mark[trusted], minlength=marks), 1)
             offsets = (np.bincount(mark[trusted], misfit[trusted], marks) / seen)[mark]
             revolutions, misfit = revolutions + offsets, misfit - offsets
-        jitter = 1.48 * float(np.median(np.abs(misfit)))
+        jitter = 1.48 * median(np.abs(misfit))
         plausible = np.abs(misfit) <= max(6 * jitter, 1e-3)
         settled = np.array_equal(plausible, trusted) and (marks == 1 or attempt > 0)
         if settled or plausible.sum() < _FEWEST_PULSES:

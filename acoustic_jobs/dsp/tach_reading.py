@@ -26,13 +26,3 @@ def full_scale(samples: NDArray[Any]) -> float:
 def longest_dropout_s(duration_s: float) -> float:
     """Longer gaps are not bridged, because the angle across them would be a guess."""
     return min(0.2 * duration_s, 3.0)
-
-
-def running_quantile(
-    values: NDArray[np.float64], width: int, quantile: float = 0.5
-) -> NDArray[np.float64]:
-    """Centred on each value, except at the ends, where the window stays whole."""
-    width = min(width, len(values))
-    windows = np.lib.stride_tricks.sliding_window_view(values, width)
-    inner = np.sort(windows, axis=1)[:, round(quantile * (width - 1))]
-    return inner[np.clip(np.arange(len(values)) - width // 2, 0, len(inner) - 1)]

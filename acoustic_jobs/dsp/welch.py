@@ -5,12 +5,12 @@ from math import ceil
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import fft
 
-from acoustic_jobs.dsp.kernel import kernel
+from acoustic_jobs.dsp.fourier import transform_in_place
+from acoustic_jobs.dsp.kernel import copy_into, kernel
 
 _HANN_MEAN_SQUARE = 3 / 8
-_BATCH_VALUES = 2**16
+_BATCH_VALUES = 2**17
 
 
 def power_scale(length: int) -> float:
@@ -23,12 +23,14 @@ def hann(length: int) -> NDArray[np.float32]:
     return (np.sin(np.pi * np.arange(length) / length) ** 2).astype(np.float32)
 
 
+@lru_cache(maxsize=64)
 def _segment_starts(count: int, length: int) -> NDArray[np.int64]:
     """Segments from end to end of `count` values, overlapping by at least a half."""
     segments = ceil((count - length) / (length / 2)) + 1
     return np.arange(segments) * (count - length) // max(segments - 1, 1)
 
 
+@lru_cache(maxsize=64)
 def equivalent_averages(span: int, length: int) -> float:
     """Independent segments that would leave the same variance (Welch 1967)."""
     count = len(_segment_starts(span, length))
@@ -51,40 +53,34 @@ def order_welch(
     power = np.zeros(int(highest_order * segment_revs) + 1, np.float32)
     for first in range(0, len(starts), batch):
         segments = _windowed_segments(by_angle.ravel(), starts[first : first + batch], hann(length))
-        _add_power(fft.rfft(segments).view(np.float32), power)
+        transform_in_place(segments)
+        _add_power(segments, power)
     power *= power_scale(length) / len(starts)
     return power
 
 
-def window_spectra(
-    spectra: NDArray[np.complex64],
-) -> tuple[NDArray[np.complex64], NDArray[np.float32]]:
-    """What unwindowed spectra would be under a Hann window, and their squared magnitudes.
-
-    Both are [blocks, bins], without DC or the bin at half the sample rate.
-    """
-    bins = spectra.shape[1] - 1
-    windowed = np.empty((len(spectra), bins), np.complex64)
-    power = np.empty((len(spectra), bins), np.float32)
-    _convolve_with_hann(spectra.view(np.float32), windowed.view(np.float32), power)
-    return windowed, power
-
-
 @kernel
-def _convolve_with_hann(
-    spectra: NDArray[np.float32], windowed: NDArray[np.float32], power: NDArray[np.float32]
-) -> None:
-    """Complex values are pairs of floats here, which the compiler can vectorise."""
+def window_in_place(spectra: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Turns packed spectra into what they would be under a Hann window, without DC.
+
+    Each bin below half the sample rate is left as a pair of floats, which the compiler can
+    vectorise. Gives their squared magnitudes [blocks, bins].
+    """
+    count, length = spectra.shape
+    power = np.empty((count, length // 2), np.float32)
+    plain = np.zeros(length + 2, np.float32)
     half, quarter = np.float32(0.5), np.float32(0.25)
-    for block in range(len(spectra)):
-        plain, out, squared = spectra[block], windowed[block], power[block]
-        for index in range(len(out) - 2):
-            out[index + 2] = half * plain[index + 2] - quarter * (plain[index] + plain[index + 4])
+    for block in range(count):
+        out, squared = spectra[block], power[block]
+        copy_into(plain[1:-1], out)
         # Taking away the window-weighted mean empties bin 0 and changes only bin 1.
+        plain[0], plain[1] = plain[2], 0
+        for index in range(length - 2):
+            out[index + 2] = half * plain[index + 2] - quarter * (plain[index] + plain[index + 4])
         out[0] = out[1] = 0
-        out[2] += quarter * (plain[0] - plain[2])
         for k in range(len(squared)):
             squared[k] = out[2 * k] * out[2 * k] + out[2 * k + 1] * out[2 * k + 1]
+    return power
 
 
 @kernel
@@ -104,8 +100,9 @@ def _windowed_segments(
 
 
 @kernel
-def _add_power(spectra: NDArray[np.float32], power: NDArray[np.float32]) -> None:
-    for segment in range(len(spectra)):
-        pairs = spectra[segment]
-        for k in range(len(power)):
-            power[k] += pairs[2 * k] * pairs[2 * k] + pairs[2 * k + 1] * pairs[2 * k + 1]
+def _add_power(packed: NDArray[np.float32], power: NDArray[np.float32]) -> None:
+    above_dc = power[1:]
+    for segment in range(len(packed)):
+        pairs = packed[segment, 1:]
+        for k in range(len(above_dc)):
+            above_dc[k] += pairs[2 * k] * pairs[2 * k] + pairs[2 * k + 1] * pairs[2 * k + 1]
