@@ -8,7 +8,6 @@ from datetime import datetime, tzinfo
 from heapq import nsmallest
 
 from fsspec import AbstractFileSystem
-from fsspec.core import url_to_fs
 from fsspec.utils import glob_translate
 
 from acoustic_jobs.archive.layout import AUDIO_EXTENSIONS, Layout, PathFields
@@ -16,6 +15,7 @@ from acoustic_jobs.archive.sidecar import sidecar_names
 from acoustic_jobs.archive.times import instants
 from acoustic_jobs.archive.walk import Entry, walk
 from acoustic_jobs.errors import SettingsError
+from acoustic_jobs.filesystems import open_filesystem
 from acoustic_jobs.fleet.settings import Fleet
 
 UNMATCHED_EXAMPLES = 5
@@ -57,7 +57,7 @@ class Listing:
 
 def open_location(location: str) -> tuple[AbstractFileSystem, str]:
     try:
-        fs, root = url_to_fs(location)
+        fs, root = open_filesystem(location)
     except (ValueError, ImportError) as error:
         raise SettingsError(f"{location} cannot be opened: {error}") from None
     return fs, root.rstrip("/") or "/"

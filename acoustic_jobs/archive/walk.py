@@ -3,12 +3,13 @@
 import os
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from fsspec import AbstractFileSystem
 from fsspec.implementations.local import LocalFileSystem
 
 from acoustic_jobs.archive.stored_file import version_of
+from acoustic_jobs.filesystems import list_files
 
 
 class Entry(NamedTuple):
@@ -27,9 +28,12 @@ def walk(
     """
     if isinstance(fs, LocalFileSystem):
         return _walk_folder(root, "", skip, unreadable, frozenset())
-    entries = _walk_bucket(fs, root) if "s3" in fs.protocol else _walk_any(fs, root)
     skipped = tuple(skip)
-    return (entry for entry in entries if not entry.path.startswith(skipped))
+    return (
+        Entry(path, info["size"], version_of(info))
+        for path, info in list_files(fs, root)
+        if not path.startswith(skipped)
+    )
 
 
 def _walk_folder(
@@ -58,30 +62,3 @@ def _walk_folder(
         except (PermissionError, FileNotFoundError):
             if os.path.lexists(item.path):
                 unreadable(path)
-
-
-def _walk_bucket(fs: AbstractFileSystem, root: str) -> Iterator[Entry]:
-    # s3fs's find is quadratic in sibling folders, and its cache hides other clients' keys.
-    bucket, _, key = root.rstrip("/").partition("/")
-    prefix = key and key + "/"
-    more: dict[str, Any] = {}
-    while True:
-        page = fs.call_s3("list_objects_v2", Bucket=bucket, Prefix=prefix, **more)
-        if prefix and not (more or page.get("Contents") or page.get("IsTruncated")):
-            raise FileNotFoundError(root)
-        for item in page.get("Contents", ()):
-            if not item["Key"].endswith("/"):
-                version = version_of({**item, "size": item["Size"]})
-                yield Entry(item["Key"][len(prefix) :], item["Size"], version)
-        if not page.get("IsTruncated"):
-            return
-        more = {"ContinuationToken": page["NextContinuationToken"]}
-
-
-def _walk_any(fs: AbstractFileSystem, root: str) -> Iterator[Entry]:
-    fs.invalidate_cache()
-    if not fs.exists(root):
-        raise FileNotFoundError(root)
-    prefix = root.rstrip("/") + "/"
-    for path, info in fs.find(root, detail=True).items():
-        yield Entry(path.removeprefix(prefix), info["size"], version_of(info))

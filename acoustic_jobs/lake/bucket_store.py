@@ -9,47 +9,31 @@ from functools import cache
 from itertools import count
 from typing import Any
 
-import fsspec
-
 from acoustic_jobs.errors import SettingsError
+from acoustic_jobs.filesystems import is_s3, list_files, open_filesystem
 from acoustic_jobs.lake.errors import StoreError
 from acoustic_jobs.lake.retry import http_status, is_passing, is_store_failure, retried
 from acoustic_jobs.lake.store import Item, Result, Store
 
-_REQUESTS_AT_ONCE = 16
+_REQUESTS_AT_ONCE = 32
 _PRECONDITION_FAILED = 412
-_S3_OPTIONS = {
-    # Otherwise a large file is fetched in ranges, which may come from two versions of it.
-    "max_concurrency": 1,
-    "config_kwargs": {
-        "retries": {"total_max_attempts": 1},
-        "max_pool_connections": 2 * _REQUESTS_AT_ONCE,
-    },
-}
 
 
 @cache
 def _filesystem(location: str, process_id: int) -> tuple[Any, str]:
     """One for each process, because s3fs does not survive a fork."""
-    options = _S3_OPTIONS if _is_s3(location) else {}
     try:
-        filesystem, root = fsspec.url_to_fs(
-            location, use_listings_cache=False, skip_instance_cache=True, **options
-        )
+        filesystem, root = open_filesystem(location, retries={"total_max_attempts": 1})
     except (ImportError, ValueError) as error:
         raise SettingsError(f"{location}: {error}. Give a folder or an s3:// URL.") from None
     return filesystem, root.rstrip("/")
-
-
-def _is_s3(location: str) -> bool:
-    return location.startswith(("s3://", "s3a://"))
 
 
 @dataclass
 class BucketStore(Store):
     location: str
     patience_s: float
-    requests_at_once = _REQUESTS_AT_ONCE
+    is_remote = True
 
     def read(self, path: str) -> bytes | None:
         return self._unless_missing(path, lambda filesystem, key: filesystem.cat_file(key), None)
@@ -67,13 +51,13 @@ class BucketStore(Store):
     def swap(self, path: str, expected: bytes | None, data: bytes) -> bool:
         def put(filesystem: Any, key: str) -> bool:
             condition = {}
-            if _is_s3(self.location):
+            if is_s3(self.location):
                 condition = {"IfNoneMatch": "*"}
                 if expected is not None:
                     # Asked before the content is compared, so that it cannot name a later version.
                     condition = {"IfMatch": filesystem.info(key)["ETag"]}
             # An attempt whose answer was lost may have got through.
-            if (found := self.read(path)) != expected:
+            if "IfNoneMatch" not in condition and (found := self.read(path)) != expected:
                 return found == data
             try:
                 filesystem.pipe_file(key, data, **condition)
@@ -91,26 +75,26 @@ class BucketStore(Store):
         self._unless_missing(path, lambda filesystem, key: filesystem.rm_file(key), None)
 
     def names(self, folder: str = "") -> list[str]:
-        keys: list[str] = self._unless_missing(
-            folder, lambda filesystem, key: filesystem.ls(key, detail=False), []
-        )
-        # A console marks a new folder with an empty key of the folder's own name.
-        own = self._key(folder)
-        return sorted(key.rstrip("/").rpartition("/")[2] for key in keys if key.rstrip("/") != own)
+        return sorted(filter(None, self._list(folder, deep=False)))
 
     def sizes(self, folder: str = "") -> dict[str, int]:
-        found: dict[str, Any] = self._unless_missing(
-            folder, lambda filesystem, key: filesystem.find(key, detail=True), {}
-        )
-        start = len(self._key("")) + 1
-        return {key[start:]: details["size"] for key, details in found.items()}
+        prefix = folder and f"{folder}/"
+        return {prefix + path: size for path, size in self._list(folder, deep=True).items()}
 
     def remove_leftovers(self) -> None:
         """A PUT that is cut short leaves nothing."""
 
     def each(self, action: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+        if len(items := list(items)) < 2:
+            return super().each(action, items)
         with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
             return list(pool.map(action, items))
+
+    def _list(self, folder: str, *, deep: bool) -> dict[str, int]:
+        def sizes(filesystem: Any, key: str) -> dict[str, int]:
+            return {path: info["size"] for path, info in list_files(filesystem, key, deep=deep)}
+
+        return self._unless_missing(folder, sizes, {})
 
     def _key(self, path: str) -> str:
         return f"{_filesystem(self.location, os.getpid())[1]}/{path}".rstrip("/")

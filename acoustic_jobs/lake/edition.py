@@ -20,7 +20,6 @@ from acoustic_jobs.lake.errors import DamagedFileError
 from acoustic_jobs.lake.manifest import (
     Manifest,
     by_folder,
-    changed_error,
     manifest_path,
     read_manifest,
 )
@@ -35,12 +34,20 @@ class Edition:
     """It pickles, but only one copy may go on to write. `machine` None is the fleet's own.
 
     Periods are chosen by `first` and `last`, days whose whole files count, or by `periods`.
+    `manifest` is the stored one, for a caller that has just read it.
     """
 
-    def __init__(self, lake: Lake, machine: str | None, *, suspects: Iterable[str] = ()) -> None:
+    def __init__(
+        self,
+        lake: Lake,
+        machine: str | None,
+        *,
+        suspects: Iterable[str] = (),
+        manifest: Manifest | None = None,
+    ) -> None:
         self.lake = lake
         self.machine = machine
-        self._manifest = read_manifest(lake.store, machine)
+        self._manifest = manifest or read_manifest(lake.store, machine)
         published = self._manifest.versions()
         self._stored = dict(published)
         self._staged: dict[str, bytes | None] = {}
@@ -57,6 +64,10 @@ class Edition:
     def inputs(self) -> Mapping[str, Any]:
         """As last published."""
         return self._manifest.inputs
+
+    def as_stored(self) -> Manifest:
+        """Names the files as they now lie in the lake, published or not."""
+        return Manifest(self.machine, by_folder(self._stored))
 
     def versions(
         self,
@@ -90,16 +101,20 @@ class Edition:
         versions = self.versions(table, first, last, periods=periods)
 
         def read_file(path: str) -> pa.Table:
-            staged = self._staged.get(path)
-            if (file := BytesIO(staged) if staged else self.lake.store.open(path)) is None:
-                raise changed_error(self.lake.store, path)
-            with file:
-                if file_version(file) != versions[path]:
-                    raise changed_error(self.lake.store, path)
-                return decode_file(table, path, file, names)
+            if staged := self._staged.get(path):
+                return decode_file(table, path, BytesIO(staged), names)
+            return self.lake.read_file(table, path, names, version=versions[path])
 
         parts = self.lake.store.each(read_file, versions)
         return pa.concat_tables(parts) if parts else table.empty().select(names)
+
+    def fetch_ahead(self, firsts: Mapping[Table, date | None]) -> None:
+        """Before reading several tables, each from a first day on: one round trip serves all."""
+        if self.lake.store.is_remote:
+            wanted: dict[str, str] = {}
+            for table, first in firsts.items():
+                wanted |= self.versions(table, first)
+            self.lake.files.fetch_ahead({at: wanted[at] for at in wanted if at not in self._staged})
 
     def replace(
         self,
@@ -141,9 +156,12 @@ class Edition:
         return True
 
     def announce(self, paths: Iterable[str]) -> None:
-        """Comes before Lake.write_file, so that a killed run's files are found again."""
+        """Comes before Lake.write_file, so that a killed run's files are found again.
+
+        The changes so far are announced too, which spares `flush` a write.
+        """
         self._unconfirmed.update(paths)
-        pending = {*self._manifest.pending, *self.disagreeing, *self._unconfirmed}
+        pending = {*self._manifest.pending, *self.disagreeing, *self._unconfirmed, *self._staged}
         self._write_manifest(replace(self._manifest, pending=tuple(sorted(pending))))
 
     def adopt(self, versions: Mapping[str, str | None]) -> None:

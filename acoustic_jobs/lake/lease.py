@@ -1,4 +1,8 @@
-"""One writer to a lake. The holder rewrites the lease every few seconds, to show that it lives."""
+"""One writer to a lake. The holder rewrites the lease every few seconds, to show that it lives.
+
+Each write follows a check of the lease. In a bucket one check serves for TRUST_S, so whoever takes
+over from a run that did not end cleanly waits that long, until its workers must have noticed.
+"""
 
 import json
 import os
@@ -19,6 +23,8 @@ from acoustic_jobs.lake.store import Store, open_store
 LEASE = "lease.json"
 RENEW_S = 4.0
 EXPIRE_S = 40.0
+TRUST_S = 2.0
+_ABANDONED = b"{}"
 _UPKEEP_PATIENCE_S = 1.0
 # A lease this old has expired, however far two hosts' clocks are apart.
 _LONG_EXPIRED_S = 900.0
@@ -26,6 +32,8 @@ _LONG_EXPIRED_S = 900.0
 _START_TOLERANCE_S = 2.0
 
 _held_here: set[str] = set()
+# By location: the token that this process last found there, and the time at which it asked.
+_last_seen: dict[str, tuple[str, float]] = {}
 
 
 @dataclass(frozen=True)
@@ -59,27 +67,43 @@ def hold_lease(store: Store, command: str) -> Iterator[str]:
         ending = threading.Event()
         renewer = threading.Thread(target=_renew, args=(hasty, holder, ending), daemon=True)
         renewer.start()
+        has_stragglers = store.is_remote
         try:
             yield holder.token
+            has_stragglers = False
         finally:
             ending.set()
             renewer.join()
             # A lease that is left behind delays the next run at worst.
             with suppress(StoreError, LeaseError):
                 check_lease(hasty, holder.token)
-                hasty.remove(LEASE)
+                if has_stragglers:
+                    hasty.write(LEASE, _ABANDONED)
+                else:
+                    hasty.remove(LEASE)
     finally:
         _held_here.discard(holder.token)
+        _last_seen.pop(store.location, None)
 
 
 def check_lease(store: Store, token: str) -> None:
+    asked_s = time.time()
     holder = _decode(store.read(LEASE))
     if holder is None or holder.token != token:
+        _last_seen.pop(store.location, None)
         successor = f" to {holder}" if holder else ""
         raise LeaseError(
             f"{store.location}: this run lost its lease{successor}, and has stopped writing. "
             "The next run finishes its work."
         )
+    _last_seen[store.location] = token, asked_s
+
+
+def check_lease_unless_recent(store: Store, token: str) -> None:
+    seen, asked_s = _last_seen.get(store.location, ("", 0.0))
+    # The wall clock, because the monotonic one stands still while a host is suspended.
+    if not (store.is_remote and seen == token and 0 <= time.time() - asked_s < TRUST_S):
+        check_lease(store, token)
 
 
 def _this_process(command: str) -> Holder:
@@ -111,6 +135,7 @@ def _acquire(store: Store, us: Holder) -> None:
                 f"{store.location} is being written by {holder}. Try again when that has ended."
             )
         if store.swap(LEASE, found, replace(us, renewed_s=time.time()).encode()):
+            time.sleep(TRUST_S if found is not None and store.is_remote else 0)
             return
 
 

@@ -1,7 +1,7 @@
 """A manifest names the file versions that belong together: a machine's, or the fleet's own."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import unquote
@@ -57,10 +57,16 @@ def manifest_path(machine: str | None) -> str:
 
 
 def stored_machines(store: Store) -> list[str]:
+    return machines_among(f"{FOLDER}/{name}" for name in store.names(FOLDER))
+
+
+def machines_among(paths: Iterable[str]) -> list[str]:
+    """Those whose manifest is one of these files."""
+    prefix = f"{FOLDER}/{_MACHINE_PREFIX}"
     return sorted(
-        unquote(name.removeprefix(_MACHINE_PREFIX).removesuffix(".json"))
-        for name in store.names(FOLDER)
-        if name.startswith(_MACHINE_PREFIX) and name.endswith(".json")
+        unquote(path.removeprefix(prefix).removesuffix(".json"))
+        for path in paths
+        if path.startswith(prefix) and path.endswith(".json")
     )
 
 

@@ -3,7 +3,8 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from io import BytesIO
-from typing import BinaryIO, TypeVar
+from operator import call
+from typing import Any, BinaryIO, TypeVar
 
 PATIENCE_S = 60.0
 
@@ -15,7 +16,8 @@ class Store(ABC):
     """It pickles, caches nothing, and raises StoreError for every failure."""
 
     location: str
-    requests_at_once = 1
+    # Each request waits for a round trip.
+    is_remote = False
 
     @abstractmethod
     def read(self, path: str) -> bytes | None:
@@ -53,6 +55,10 @@ class Store(ABC):
     def each(self, action: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         """Does something with many files: side by side, where that hides the store's latency."""
         return [action(item) for item in items]
+
+    def together(self, *actions: Callable[[], Any]) -> list[Any]:
+        """Likewise, for different things that need not wait for each other."""
+        return self.each(call, actions)
 
 
 def open_store(location: str, *, patience_s: float = PATIENCE_S) -> Store:

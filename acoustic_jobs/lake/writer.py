@@ -1,20 +1,35 @@
 """The writing side of a lake: a handle under the lease, which any worker can use on its own."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache, partial
 from io import BytesIO
+from typing import NamedTuple
 
 import pyarrow as pa
 
 from acoustic_jobs.lake.format_version import begin_lake, is_lake
-from acoustic_jobs.lake.lease import check_lease, hold_lease
-from acoustic_jobs.lake.manifest import Manifest, read_manifest, stored_machines
+from acoustic_jobs.lake.lease import check_lease, check_lease_unless_recent, hold_lease
+from acoustic_jobs.lake.manifest import Manifest, machines_among, read_manifest, stored_machines
 from acoustic_jobs.lake.parquet_files import decode_file, encode_file
 from acoustic_jobs.lake.paths import SUFFIX, path_machine
 from acoustic_jobs.lake.schema import Table
 from acoustic_jobs.lake.store import PATIENCE_S, Store, open_store
+from acoustic_jobs.lake.versioned_files import VersionedFiles
 from acoustic_jobs.lake.versions import file_version, version_size
+
+_HELD_BYTES = 32 * 2**20
+
+
+class Stock(NamedTuple):
+    """By machine, and None for the fleet's own. `strays` are missing, resized or in no manifest.
+
+    No run leaves these unannounced. They come of a deletion by hand or a partial restore.
+    """
+
+    manifests: dict[str | None, Manifest]
+    strays: dict[str | None, set[str]]
 
 
 @dataclass(frozen=True)
@@ -22,39 +37,56 @@ class Lake:
     store: Store
     lease_token: str | None = None
 
+    @property
+    def files(self) -> VersionedFiles:
+        """With what this process has lately read or written under this lease."""
+        if self.lease_token is None or not self.store.is_remote:
+            return VersionedFiles(self.store, most_bytes=0)
+        return _files_of_run(self)
+
+    def __hash__(self) -> int:
+        return hash(self.lease_token)
+
     def machines(self) -> list[str]:
         """Every machine that has a manifest, in the fleet file or not."""
         return stored_machines(self.store)
 
-    def manifests(self, machines: list[str]) -> dict[str, Manifest]:
-        found = self.store.each(lambda machine: read_manifest(self.store, machine), machines)
-        return dict(zip(machines, found, strict=True))
+    def manifests(self, machines: Iterable[str]) -> dict[str, Manifest]:
+        """In order of name, of those that have one."""
+        names = sorted(set(machines))
+        found = zip(names, self.store.each(partial(read_manifest, self.store), names), strict=True)
+        return {name: manifest for name, manifest in found if manifest != Manifest(name)}
 
-    def strays(self) -> dict[str | None, set[str]]:
-        """By machine, the files that are missing, resized or in no manifest: one whole listing.
-
-        No run leaves these unannounced. They come of a deletion by hand or a partial restore.
-        """
-        listed = {
-            path: size
-            for path, size in self.store.sizes().items()
-            if path.endswith(SUFFIX) and "/" in path
-        }
-        manifests = [read_manifest(self.store, None), *self.manifests(self.machines()).values()]
+    def take_stock(self) -> Stock:
+        """One whole listing, and every manifest."""
+        sizes, own = self.store.together(self.store.sizes, partial(read_manifest, self.store, None))
+        manifests: dict[str | None, Manifest] = {None: own}
+        manifests.update(self.manifests(machines_among(sizes)).items())
+        listed = {(at, size) for at, size in sizes.items() if at.endswith(SUFFIX) and "/" in at}
         named = {
-            path: version_size(version)
-            for manifest in manifests
+            (path, version_size(version))
+            for manifest in manifests.values()
             for path, version in manifest.versions().items()
         }
         strays: dict[str | None, set[str]] = {}
-        for path, _ in listed.items() ^ named.items():
+        for path, _ in listed ^ named:
             strays.setdefault(path_machine(path), set()).add(path)
-        return strays
+        return Stock(manifests, strays)
 
-    def read_file(self, table: Table, path: str, columns: list[str] | None = None) -> pa.Table:
-        """A file as it is now, whatever its manifest says. A missing one has no rows."""
+    def strays(self) -> dict[str | None, set[str]]:
+        return self.take_stock().strays
+
+    def read_file(
+        self,
+        table: Table,
+        path: str,
+        columns: list[str] | None = None,
+        *,
+        version: str | None = None,
+    ) -> pa.Table:
+        """That version of a file. With none, the file as it is now, or no rows if it is missing."""
         columns = columns or table.schema.names
-        if (file := self.store.open(path)) is None:
+        if (file := self.files.open(path, version) if version else self.store.open(path)) is None:
             return table.empty().select(columns)
         with file:
             return decode_file(table, path, file, columns)
@@ -72,19 +104,28 @@ class Lake:
         """Replaces files, or for None removes them, in no particular order."""
         if not files:
             return
-        self._check_lease()
+        check_lease_unless_recent(self.store, self._token)
         self.store.each(lambda path: self._change(path, files[path]), files)
 
     def _change(self, path: str, data: bytes | None) -> None:
         if data is None:
             self.store.remove(path)
         else:
-            self.store.write(path, data, self._check_lease)
+            self.store.write(path, data, partial(check_lease, self.store, self._token))
+            if path.endswith(SUFFIX):
+                self.files.hold(path, data)
 
-    def _check_lease(self) -> None:
+    @property
+    def _token(self) -> str:
         if self.lease_token is None:
             raise RuntimeError("this handle only reads; use writing() for one that writes")
-        check_lease(self.store, self.lease_token)
+        return self.lease_token
+
+
+@lru_cache(maxsize=1)
+def _files_of_run(lake: Lake) -> VersionedFiles:
+    """A worker gets a new copy of the handle with each job."""
+    return VersionedFiles(lake.store, most_bytes=_HELD_BYTES)
 
 
 def reading(location: str, *, patience_s: float = PATIENCE_S) -> Lake:

@@ -41,6 +41,8 @@ class BandJob:
     changed: set[date] = field(default_factory=set)
     stored: list[str] = field(default_factory=list)
     paths: dict[str, dict[str, str]] = field(default_factory=dict)
+    # Of the files that it is made from: the month's observations, and the spectra.
+    versions: dict[str, str] = field(default_factory=dict)
 
     @property
     def rows(self) -> int:
@@ -89,6 +91,10 @@ def plan_band_files(
         if not job.stored and job.period[:7] in reshaped:
             job.changed |= set(job.parts)
     needed = [job for job in jobs.values() if job.changed]
+    sources = edition.versions(OBSERVATIONS) | edition.versions(SPECTRA)
+    for job in needed:
+        used = [_observations_path(job), *(part for day in job.parts.values() for part in day)]
+        job.versions = {path: sources[path] for path in used}
     edition.announce(path for job in needed for path in (*job.stored, *job.paths))
     return needed
 
@@ -102,18 +108,19 @@ def _write_period(lake: Lake, job: BandJob) -> dict[str, str | None]:
     days = set(job.parts)
     kept: dict[str, pa.Table] = {}
     losing = job.stored
-    if not days <= job.changed:
-        stored = lake.store.each(lambda at: lake.read_file(_table_of(at), at), job.stored)
-        # A file is missing if a worker died in the middle of this same job.
-        if all(map(len, stored)):
-            days &= job.changed
-            kept = {
-                path: rows_without(rows, "day", job.changed)
-                for path, rows in zip(job.stored, stored, strict=True)
-            }
-            losing = [
-                at for at, rows in zip(kept, stored, strict=True) if len(kept[at]) < len(rows)
-            ]
+    sources = [_observations_path(job), *next(_handfuls(job, days & job.changed), [])]
+    _, *stored = lake.store.together(
+        partial(lake.files.fetch_ahead, {path: job.versions[path] for path in sources}),
+        *(partial(lake.read_file, _table_of(at), at) for at in job.stored if days - job.changed),
+    )
+    # A file is missing if a worker died in the middle of this same job.
+    if days - job.changed and all(map(len, stored)):
+        days &= job.changed
+        kept = {
+            path: rows_without(rows, "day", job.changed)
+            for path, rows in zip(job.stored, stored, strict=True)
+        }
+        losing = [at for at, rows in zip(kept, stored, strict=True) if len(kept[at]) < len(rows)]
     measured = dict(zip(_TABLES, _measure(lake, job, days), strict=True))
 
     def write(path: str) -> str | None:
@@ -135,13 +142,13 @@ def _write_period(lake: Lake, job: BandJob) -> dict[str, str | None]:
 def _measure(lake: Lake, job: BandJob, days: set[date]) -> list[pa.Table]:
     from acoustic_jobs.pipeline.band_energies import measure_bands
 
-    month = file_path(OBSERVATIONS, job.period[:7], {"machine": job.machine.name})
-    observations = lake.read_file(OBSERVATIONS, month)
-    observations = rows_with(observations, "day", days)
+    def read(table: Table, path: str) -> pa.Table:
+        return lake.read_file(table, path, version=job.versions[path])
+
+    observations = rows_with(read(OBSERVATIONS, _observations_path(job)), "day", days)
     measured = [tuple(table.empty() for table in _TABLES.values())]
     for parts in _handfuls(job, days):
-        read = lake.store.each(lambda at: lake.read_file(SPECTRA, at), parts)
-        spectra = pa.concat_tables(read)
+        spectra = pa.concat_tables(lake.store.each(partial(read, SPECTRA), parts))
         theirs = observations.filter(pc.is_in(observations["path"], spectra["path"].unique()))
         measured.append((*measure_bands(job.machine, spectra, theirs), _features(spectra, theirs)))
     return [pa.concat_tables(pieces) for pieces in zip(*measured, strict=True)]
@@ -168,6 +175,10 @@ def _handfuls(job: BandJob, days: set[date]) -> Iterator[list[str]]:
             handful = []
     if handful:
         yield handful
+
+
+def _observations_path(job: BandJob) -> str:
+    return file_path(OBSERVATIONS, job.period[:7], {"machine": job.machine.name})
 
 
 def _table_of(path: str) -> Table:

@@ -1,6 +1,6 @@
 """The fleet's alarms and worklist, and what people record that bears on them."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -9,6 +9,7 @@ import pyarrow as pa
 from acoustic_jobs.errors import RunError
 from acoustic_jobs.fleet.settings import Fleet
 from acoustic_jobs.lake.edition import Edition
+from acoustic_jobs.lake.manifest import Manifest
 from acoustic_jobs.lake.paths import path_table
 from acoustic_jobs.lake.tables import SPECTRA, THRESHOLDS, VERDICTS
 from acoustic_jobs.lake.writer import Lake, writing
@@ -23,18 +24,17 @@ _UNFINISHED = "The last run could not finish it. Its summary says why."
 
 def judge(
     fleet: Fleet,
-    lake: Lake,
     edition: Edition,
+    manifests: Mapping[str, Manifest],
     through: datetime,
     *,
     leeway: timedelta = timedelta(0),
     force: bool = False,
-) -> bool:
-    """Publishes the JUDGED tables in the fleet's edition. True if they were made again.
+) -> Mapping[str, Any]:
+    """Puts the JUDGED tables in the fleet's edition, and gives the inputs to publish it with.
 
     They stand if their inputs do, and `through` is no more than `leeway` later than it was.
     """
-    manifests = lake.manifests(lake.machines())
     unfinished = [
         name
         for name, manifest in manifests.items()
@@ -51,13 +51,10 @@ def judge(
     former = last_through(edition)
     is_current = former is not None and former <= through <= former + leeway
     if is_current and edition.inputs.get("judged") == key and not (force or edition.disagreeing):
-        return False
+        return edition.inputs
 
-    from acoustic_jobs.query.connection import connect_for_run
-    from acoustic_jobs.scoring.fleet import judge_fleet
-
-    with connect_for_run(lake, without=unfinished) as connection:
-        judged = judge_fleet(connection, fleet, through)
+    finished = [manifest for name, manifest in manifests.items() if name not in unfinished]
+    judged = _apply_rules(fleet, edition.lake, [edition.as_stored(), *finished], through)
     if unfinished:
         judged = _with_former_alarms(edition, judged, unfinished)
     for table in JUDGED:
@@ -65,8 +62,7 @@ def judge(
     reached = min(through, datetime.now(UTC))
     furthest = max(reached, furthest_through(edition) or reached)
     times = {"through": through.isoformat(), "furthest": furthest.isoformat()}
-    edition.publish({**edition.inputs, **times, "judged": key})
-    return True
+    return {**edition.inputs, **times, "judged": key}
 
 
 def last_through(edition: Edition) -> datetime | None:
@@ -114,9 +110,24 @@ def publish_record(edition: Edition) -> None:
         edition.publish()
 
 
+def _apply_rules(
+    fleet: Fleet, lake: Lake, manifests: Collection[Manifest], through: datetime
+) -> dict[str, pa.Table]:
+    from acoustic_jobs.query.catalog import read_by_rules
+    from acoustic_jobs.query.connection import connect_for_run
+    from acoustic_jobs.scoring import views
+    from acoustic_jobs.scoring.fleet import judge_fleet
+
+    rules = (*views.SIGN_RULES, *views.TREND_RULES, *views.EPISODE_RULES, *views.STATUS_RULES)
+    names = {*read_by_rules(rules), f"stored.{THRESHOLDS.name}"}
+    with connect_for_run(lake.store, manifests, names) as connection:
+        return judge_fleet(connection, fleet, through)
+
+
 def _rejudge(fleet: Fleet, lake: Lake) -> None:
     edition = Edition(lake, None)
-    judge(fleet, lake, edition, last_through(edition) or datetime.now(UTC), force=True)
+    through = last_through(edition) or datetime.now(UTC)
+    edition.publish(judge(fleet, edition, lake.manifests(lake.machines()), through, force=True))
     if isinstance(written := guarded(refresh_report, fleet), Failure):
         raise RunError(f"The lake is up to date, but the report is not: {written.message}")
 

@@ -20,10 +20,9 @@ _TIMEOUT_S = 15.0
 Row = dict[str, Any]
 
 
-def give_notice(edition: Edition, webhook: str | None, summary: Summary, *, backfill: bool) -> None:
-    """`edition` is the fleet's. A post that fails stays due, and the next run tries again."""
-    alarms = {alarm["alarm_id"]: alarm for alarm in edition.read(ALARMS).to_pylist()}
-    notices = edition.read(NOTICES).to_pylist()
+def take_notice(edition: Edition, webhook: str | None, summary: Summary, *, backfill: bool) -> None:
+    """Puts a notice of each new alarm in the fleet's edition, to be published with the alarms."""
+    alarms, notices = _read(edition)
     noticed = {notice["alarm_id"] for notice in notices}
     # Rescoring may move an alarm's start, and so its id. It is still the same trouble.
     moved = [each for each in notices if each["alarm_id"] not in alarms]
@@ -42,15 +41,20 @@ def give_notice(edition: Edition, webhook: str | None, summary: Summary, *, back
         delivery = "due" if webhook and is_news else "quiet"
         notices.append(alarm | {"noticed_at": now, "through": through, "delivery": delivery})
         summary.alarms_opened.append(_sentence(alarm))
-    _publish(edition, notices)
+    edition.replace(NOTICES, pa.Table.from_pylist(notices, NOTICES.schema))
 
+
+def post_notices(edition: Edition, webhook: str, summary: Summary) -> None:
+    """A post that fails stays due, and the next run tries again."""
+    alarms, notices = _read(edition)
     for notice in notices:
-        if webhook and notice["delivery"] == "due" and notice["alarm_id"] in alarms:
+        if notice["delivery"] == "due" and notice["alarm_id"] in alarms:
             if failure := _post(webhook, alarms[notice["alarm_id"]]):
                 summary.troubles.append(f"{failure}. The next run tries again.")
                 return
             notice["delivery"] = "posted"
-            _publish(edition, notices)
+            edition.replace(NOTICES, pa.Table.from_pylist(notices, NOTICES.schema))
+            edition.publish()
 
 
 def _may_tell_of(notice: Row, alarm: Row) -> bool:
@@ -66,9 +70,9 @@ def _sentence(alarm: Row) -> str:
     return f"{alarm['machine']}{closed}: {alarm['summary']}"
 
 
-def _publish(edition: Edition, notices: list[Row]) -> None:
-    if edition.replace(NOTICES, pa.Table.from_pylist(notices, NOTICES.schema)):
-        edition.publish()
+def _read(edition: Edition) -> tuple[dict[str, Row], list[Row]]:
+    alarms = {alarm["alarm_id"]: alarm for alarm in edition.read(ALARMS).to_pylist()}
+    return alarms, edition.read(NOTICES).to_pylist()
 
 
 def _post(webhook: str, alarm: Row) -> str | None:

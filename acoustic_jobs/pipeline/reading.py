@@ -15,7 +15,6 @@ from acoustic_jobs.pipeline.survey import MachineWork
 from acoustic_jobs.pipeline.workers import (
     Failure,
     Workers,
-    is_remote,
     run_alone,
     run_packs,
     side_by_side,
@@ -38,7 +37,7 @@ def read_recordings(
         for each in work.values()
         if each.plan
     ]
-    remote = is_remote(lake) or "://" in (fleet.archive or "")
+    remote = lake.store.is_remote or "://" in (fleet.archive or "")
     batches = share_out(planned, fleet.zone, workers.count, remote=remote)
     paths: dict[str, list[str]] = defaultdict(list)
     for job in (job for batch in batches for job in batch):

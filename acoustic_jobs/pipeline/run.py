@@ -7,13 +7,13 @@ from functools import partial
 
 from acoustic_jobs.fleet.settings import Fleet
 from acoustic_jobs.lake.edition import Edition
-from acoustic_jobs.lake.ledger_tables import RUNS
+from acoustic_jobs.lake.ledger_tables import NOTICES, RUNS
 from acoustic_jobs.lake.writer import Lake, writing
 from acoustic_jobs.pipeline.band_files import write_band_files
 from acoustic_jobs.pipeline.judging import judge
 from acoustic_jobs.pipeline.labelling import LabelJob, Labelled, label_machines
 from acoustic_jobs.pipeline.ledger import with_rejections
-from acoustic_jobs.pipeline.notices import give_notice
+from acoustic_jobs.pipeline.notices import post_notices, take_notice
 from acoustic_jobs.pipeline.progress import progress_bar
 from acoustic_jobs.pipeline.reading import read_recordings
 from acoustic_jobs.pipeline.reporting import refresh_report, write_report
@@ -21,6 +21,7 @@ from acoustic_jobs.pipeline.summary import Summary
 from acoustic_jobs.pipeline.survey import MachineWork, Request, Survey, check_request
 from acoustic_jobs.pipeline.warm_up import rehearse_analysis, rehearse_bands
 from acoustic_jobs.pipeline.workers import Failure, Job, Workers, guarded, pack, run_packs
+from acoustic_jobs.scoring.tables import ALARMS
 
 # With nothing new, a worklist this fresh stands, so that a second run changes no data.
 _FRESH = timedelta(hours=1)
@@ -119,22 +120,32 @@ class Run:
                         self.summary.machines_rescored += job.since is not None
 
     def judge(self) -> None:
-        request, edition = self._request, self._survey.fleet_edition
-        judge_through = partial(
-            judge,
-            self._fleet,
-            self._lake,
-            edition,
-            leeway=timedelta(0) if request.through else _FRESH,
-            force=bool(request.rebuild),
-        )
         with self.summary.timing("judging"):
             self._settle_retired()
-            if isinstance(result := guarded(judge_through, self._survey.through), Failure):
+            if isinstance(result := guarded(self._judge, self._survey.fleet_edition), Failure):
                 self.summary.troubles.append(f"The worklist was not updated: {result.message}")
                 return
             self._is_judged = True
-            give_notice(edition, self._fleet.webhook, self.summary, backfill=not request.is_nightly)
+            if self._fleet.webhook:
+                post_notices(self._survey.fleet_edition, self._fleet.webhook, self.summary)
+
+    def _judge(self, edition: Edition) -> None:
+        fleet, request = self._fleet, self._request
+        own_tables = {ALARMS: None, NOTICES: None, RUNS: self.summary.started_at.date()}
+        manifests, _ = self._lake.store.together(
+            partial(self._lake.manifests, [*self._survey.stored, *fleet.machines]),
+            partial(edition.fetch_ahead, own_tables),
+        )
+        inputs = judge(
+            fleet,
+            edition,
+            manifests,
+            self._survey.through,
+            leeway=timedelta(0) if request.through else _FRESH,
+            force=bool(request.rebuild),
+        )
+        take_notice(edition, fleet.webhook, self.summary, backfill=not request.is_nightly)
+        edition.publish(inputs)
 
     def report(self) -> None:
         """Refreshes the HTML report if the worklist has changed, and leaves the run's summary."""
@@ -145,8 +156,9 @@ class Run:
             inputs["judged"] = None
         elif inputs.get("reported") != shown:
             write = write_report if self._request.with_report else refresh_report
+            workers = self._workers if self._work else None
             with self.summary.timing("report"):
-                written = guarded(write, self._fleet)
+                written = guarded(partial(write, workers=workers), self._fleet)
             if isinstance(written, Failure):
                 self.summary.troubles.append(f"The report was not written: {written.message}")
             elif written:
@@ -161,13 +173,13 @@ class Run:
         """No run will finish a machine that has left the fleet file, and readers would wait for
         ever. Its files are published as they are, to be rebuilt if it returns.
         """
-        for name in self._survey.retired:
-            if (edition := Edition(self._lake, name)).interrupted:
-                edition.publish({**edition.inputs, "bands": None, "listing": None})
-                self.summary.warnings.append(
-                    f"{name} left the fleet file after a run was cut short, so its scores may not "
-                    "match its bands. To mend that, put it back for one run."
-                )
+        for name in filter(self._survey.interrupted, self._survey.retired):
+            edition = Edition(self._lake, name)
+            edition.publish({**edition.inputs, "bands": None, "listing": None})
+            self.summary.warnings.append(
+                f"{name} left the fleet file after a run was cut short, so its scores may not "
+                "match its bands. To mend that, put it back for one run."
+            )
 
     def _label(self) -> None:
         jobs = [self._label_job(work) for work in self._work.values()]

@@ -23,7 +23,7 @@ def current_index(edition: Edition) -> pa.Table:
     known = {part for part, seen in zip(*listed.values(), strict=True) if parts.get(part) == seen}
 
     def read_part(part: str) -> pa.Table:
-        rows = edition.lake.read_file(SPECTRA, part, _FROM_SPECTRA)
+        rows = edition.lake.read_file(SPECTRA, part, _FROM_SPECTRA, version=parts[part])
         rows = rows.append_column("part", pa.repeat(part, len(rows)))
         return rows.append_column("part_version", pa.repeat(parts[part], len(rows)))
 

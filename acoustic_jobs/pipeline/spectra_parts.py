@@ -33,7 +33,7 @@ from acoustic_jobs.pipeline.batches import PartJob, PartResult
 from acoustic_jobs.pipeline.duplicates import unusable_duplicate
 from acoustic_jobs.pipeline.ledger import Reading, started_at
 from acoustic_jobs.pipeline.read_ahead import read_ahead
-from acoustic_jobs.pipeline.workers import Failure, guarded, is_remote
+from acoustic_jobs.pipeline.workers import Failure, guarded
 
 _REQUESTS_AT_ONCE = 16
 # After this many passing failures in a row the archive is down, and waiting for each is no use.
@@ -45,7 +45,7 @@ def write_parts(lake: Lake, archive: str, batch: list[PartJob]) -> list[PartResu
     writes: list[Future[PartResult | Failure]] = []
     with (
         closing(_Reader(archive, batch)) as reader,
-        ThreadPoolExecutor(_REQUESTS_AT_ONCE if is_remote(lake) else 1) as writers,
+        ThreadPoolExecutor(_REQUESTS_AT_ONCE if lake.store.is_remote else 1) as writers,
     ):
         for number, job in enumerate(batch):
             if reader.has_given_up and job.machine.name != batch[number - 1].machine.name:

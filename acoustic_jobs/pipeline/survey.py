@@ -19,7 +19,8 @@ from acoustic_jobs.errors import SettingsError
 from acoustic_jobs.fleet.machine import Machine
 from acoustic_jobs.fleet.settings import Fleet
 from acoustic_jobs.lake.edition import Edition
-from acoustic_jobs.lake.ledger_tables import LEDGER, RECORDED_EVENTS
+from acoustic_jobs.lake.ledger_tables import LEDGER, RECORDED_EVENTS, SPECTRA_INDEX
+from acoustic_jobs.lake.manifest import Manifest
 from acoustic_jobs.lake.retry import retried
 from acoustic_jobs.lake.store import PATIENCE_S
 from acoustic_jobs.lake.tables import OPERATING_LOG
@@ -112,13 +113,16 @@ class Survey:
     def __init__(self, fleet: Fleet, lake: Lake, request: Request, summary: Summary) -> None:
         self._fleet, self._lake, self._request, self._summary = fleet, lake, request, summary
         names = [*dict.fromkeys(request.machines or fleet.machines)]
-        self._stored = lake.machines()
-        self.retired = [name for name in self._stored if name not in fleet.machines]
-        self._strays = lake.strays()
-        self.fleet_edition = Edition(lake, None, suspects=self._strays.get(None, ()))
+        is_listed = request.is_nightly or request.from_audio
+        self._stock, listing = lake.store.together(
+            lake.take_stock, self._list if is_listed else lambda: None
+        )
+        self.stored = [name for name in self._stock.manifests if name is not None]
+        self.retired = [name for name in self.stored if name not in fleet.machines]
+        self.fleet_edition = self._edition(None)
         self.through = self._through()
         self._warn_of_rewinding()
-        self._listing = self._list() if request.is_nightly or request.from_audio else None
+        self._listing = self._take_in(listing) if is_listed else None
         self.logs = self._read_logs()
         self.work: dict[str, MachineWork] = {}
         self.failed: set[str] = set()
@@ -149,6 +153,14 @@ class Survey:
         work.handled += work.plan.refused
         return bool(work.plan.new or work.plan.rewrites)
 
+    def interrupted(self, name: str) -> bool:
+        return bool(self._stock.manifests[name].pending)
+
+    def _edition(self, name: str | None) -> Edition:
+        manifest = self._stock.manifests.get(name) or Manifest(name)
+        suspects = self._stock.strays.get(name, ())
+        return Edition(self._lake, name, suspects=suspects, manifest=manifest)
+
     def _warn_of_rewinding(self) -> None:
         day, furthest = self._request.through, furthest_through(self.fleet_edition)
         if day and furthest and self.through < furthest:
@@ -166,14 +178,18 @@ class Survey:
         former = None if self._request.is_nightly else last_through(self.fleet_edition)
         return former or self._summary.started_at
 
-    def _list(self) -> Listing:
-        fleet, summary = self._fleet, self._summary
-        fs, root = open_location(fleet.required("archive"))
+    def _list(self) -> Listing | SettingsError:
         try:
-            listing = retried(lambda: list_archive(fleet), PATIENCE_S)
-        except SettingsError:
-            if not self._stored or fs.exists(root):
-                raise
+            return retried(lambda: list_archive(self._fleet), PATIENCE_S)
+        except SettingsError as error:
+            return error
+
+    def _take_in(self, listing: Listing | SettingsError) -> Listing:
+        fleet, summary = self._fleet, self._summary
+        if isinstance(listing, SettingsError):
+            fs, root = open_location(fleet.required("archive"))
+            if not self.stored or fs.exists(root):
+                raise listing
             summary.warnings.append(f"The archive {fleet.archive} is not there. Is it mounted?")
             return Listing({name: [] for name in fleet.machines})
         summary.unmatched_count = listing.unmatched_count
@@ -192,10 +208,10 @@ class Survey:
         return listing
 
     def _read_logs(self) -> LogChanges:
-        is_new = not set(self._fleet.machines) <= set(self._stored)
+        is_new = not set(self._fleet.machines) <= set(self.stored)
         former = self.fleet_edition.inputs.get("logs", {})
         logs = read_log_changes(
-            self._fleet, former, self.retired, all_files=is_new or bool(self._strays)
+            self._fleet, former, self.retired, all_files=is_new or bool(self._stock.strays)
         )
         self._summary.troubles += logs.troubles
         self._summary.warnings += logs.warnings
@@ -203,7 +219,7 @@ class Survey:
 
     def _machine(self, name: str) -> MachineWork | None:
         fleet, request, machine = self._fleet, self._request, self._fleet.machines[name]
-        edition = Edition(self._lake, name, suspects=self._strays.get(name, ()))
+        edition = self._edition(name)
         published = edition.inputs
         is_damaged = edition.interrupted or bool(edition.disagreeing)
         inputs = {
@@ -231,6 +247,8 @@ class Survey:
 
     def _plan(self, work: MachineWork, files: list[ArchivedFile]) -> None:
         edition, machine = work.edition, work.machine
+        logs = () if machine.tach else (OPERATING_LOG,)
+        edition.fetch_ahead(dict.fromkeys((LEDGER, SPECTRA_INDEX, *logs)))
         if machine.tach is None:
             change = work.logs.get(OPERATING_LOG.name)
             log = merge_log(OPERATING_LOG, edition.read(OPERATING_LOG), change)

@@ -137,15 +137,11 @@ def run_packs(
         yield from run_packs(workers, action, singles)
 
 
-def is_remote(lake: Lake) -> bool:
-    return "://" in lake.store.location
-
-
 def side_by_side(
     lake: Lake, action: Callable[[Job], Result], items: Sequence[Job]
 ) -> list[Result | Failure]:
     """Does something with each item: on threads, where that hides the lake's latency."""
-    if not is_remote(lake) or len(items) < 2:
+    if not lake.store.is_remote or len(items) < 2:
         return [guarded(action, item) for item in items]
     with ThreadPoolExecutor(_SIDE_BY_SIDE) as threads:
         return list(threads.map(partial(guarded, action), items))

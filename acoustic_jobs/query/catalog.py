@@ -49,12 +49,22 @@ def every_name() -> set[str]:
     return {*VIEWS, *(f"stored.{name}" for name in TABLES)}
 
 
+def read_by_rules(rules: Iterable[str]) -> set[str]:
+    """The stored.* views that these files of SQL name."""
+    names = _names_in("\n".join(map(_without_comments, rules)))
+    return {name for name in names if name.startswith("stored.")}
+
+
 def with_their_sources(names: Iterable[str]) -> set[str]:
     needed = set(names)
     for view in reversed(VIEWS):
         if view in needed:
-            needed |= _names_in(re.sub("--.*", "", view_sql(view)))
+            needed |= _names_in(_without_comments(view))
     return needed
+
+
+def _without_comments(name: str) -> str:
+    return re.sub("--.*", "", view_sql(name))
 
 
 def _names_in(sql: str) -> set[str]:

@@ -21,7 +21,7 @@ CREATE SCHEMA IF NOT EXISTS stored;"""
 
 
 def client_sql(location: str) -> str:
-    snapshot = take_snapshot(location)
+    snapshot = take_snapshot(location, every_name())
     root = glob.escape(snapshot.store.location) + "/"
     with connect_without_rows() as connection:
         comments = comments_sql(connection, every_name())

@@ -2,27 +2,25 @@
 
 import os
 from collections.abc import Collection, Iterable
-from typing import TYPE_CHECKING
+from functools import partial
 
 import duckdb
 from duckdb import DuckDBPyConnection
 
-from acoustic_jobs.lake.format_version import is_lake
+from acoustic_jobs.lake.manifest import Manifest
 from acoustic_jobs.lake.schema import Table
-from acoustic_jobs.lake.store import open_store
+from acoustic_jobs.lake.store import Store, open_store
 from acoustic_jobs.offline import NO_DOWNLOADS
 from acoustic_jobs.query.catalog import TABLES, VIEWS, every_name, with_their_sources
 from acoustic_jobs.query.comments import comments_sql
-from acoustic_jobs.query.snapshot import PROTOCOL, Snapshot
+from acoustic_jobs.query.snapshot import PROTOCOL, Snapshot, published_snapshot
 from acoustic_jobs.query.stored_views import empty_view_sql, files_view_sql
 from acoustic_jobs.scoring.views import view_sql
-
-if TYPE_CHECKING:
-    from acoustic_jobs.lake.writer import Lake
 
 ROOT = f"{PROTOCOL}://"
 # A person is waiting, so a failing store is given less time than a run gives it.
 _READER_PATIENCE_S = 5.0
+_REQUESTS_AT_ONCE = 16
 
 
 def connect_lake(location: str, views: Iterable[str] | None = None) -> DuckDBPyConnection:
@@ -31,33 +29,31 @@ def connect_lake(location: str, views: Iterable[str] | None = None) -> DuckDBPyC
     A name is a public view, or stored.TABLE.
     """
     names = every_name() if views is None else with_their_sources(views)
-    connection = connect_snapshot(take_snapshot(location), names)
+    connection = _connect(take_snapshot(location, names), names)
     if views is None:
         connection.execute(comments_sql(connection, names))
     return connection
 
 
-def connect_for_run(lake: "Lake", without: Collection[str] = ()) -> DuckDBPyConnection:
-    """The stored.* views, for the lease holder. A machine that failed halfway stops nothing."""
-    snapshot = Snapshot(lake.store, as_found=True, without=without)
-    return connect_snapshot(snapshot, [f"stored.{name}" for name in TABLES])
+def connect_for_run(
+    store: Store, manifests: Collection[Manifest], names: Collection[str]
+) -> DuckDBPyConnection:
+    """For the lease holder, over these manifests' files as they are found."""
+    return connect_snapshot(Snapshot(store, manifests, as_found=True), names)
 
 
-def take_snapshot(location: str) -> Snapshot:
+def take_snapshot(location: str, names: Collection[str]) -> Snapshot:
     store = open_store(location, patience_s=_READER_PATIENCE_S)
-    is_lake(store)
-    return Snapshot(store)
+    return published_snapshot(store, _tables_among(names))
 
 
 def connect_snapshot(snapshot: Snapshot, names: Collection[str]) -> DuckDBPyConnection:
-    connection = offline_duckdb()
-    connection.register_filesystem(snapshot)
-    # A DuckDB thread waits out each request, so only more threads hide a bucket's latency.
-    if (requests := snapshot.store.requests_at_once) > (os.cpu_count() or 1):
-        connection.execute(f"SET threads = {requests}")
-    stored = [_stored_sql(t, snapshot) for t in TABLES.values() if f"stored.{t.name}" in names]
-    for statement in ["CREATE SCHEMA stored", *stored, *(view_sql(v) for v in VIEWS if v in names)]:
-        connection.execute(statement)
+    """For a question that is about to be asked, of just these views."""
+    for table in _tables_among(names):
+        snapshot.pin(table)
+    connection: DuckDBPyConnection = snapshot.store.together(
+        partial(_connect, snapshot, names), snapshot.fetch_small_tables
+    )[0]
     return connection
 
 
@@ -66,6 +62,22 @@ def offline_duckdb() -> DuckDBPyConnection:
     connection = duckdb.connect(config=NO_DOWNLOADS)
     connection.execute("SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false")
     return connection
+
+
+def _connect(snapshot: Snapshot, names: Collection[str]) -> DuckDBPyConnection:
+    connection = offline_duckdb()
+    connection.register_filesystem(snapshot)
+    # A DuckDB thread waits out each request, so only more threads hide a bucket's latency.
+    if snapshot.store.is_remote and (os.cpu_count() or 1) < _REQUESTS_AT_ONCE:
+        connection.execute(f"SET threads = {_REQUESTS_AT_ONCE}")
+    stored = [_stored_sql(table, snapshot) for table in _tables_among(names)]
+    for statement in ["CREATE SCHEMA stored", *stored, *(view_sql(v) for v in VIEWS if v in names)]:
+        connection.execute(statement)
+    return connection
+
+
+def _tables_among(names: Collection[str]) -> list[Table]:
+    return [table for table in TABLES.values() if f"stored.{table.name}" in names]
 
 
 def _stored_sql(table: Table, snapshot: Snapshot) -> str:

@@ -31,8 +31,9 @@ def ask_lake(
 def _ask_once(
     location: str, views: Collection[str], ask: Callable[[DuckDBPyConnection], Answer]
 ) -> Answer:
-    snapshot = take_snapshot(location)
-    with connect_snapshot(snapshot, with_their_sources(views)) as connection:
+    names = with_their_sources(views)
+    snapshot = take_snapshot(location, names)
+    with connect_snapshot(snapshot, names) as connection:
         try:
             return ask(connection)
         except duckdb.Error:

@@ -4,27 +4,29 @@ Left to itself, DuckDB reads whatever a glob finds, and on S3 reads one file in 
 during a run, either gives wrong rows without an error.
 """
 
-import threading
-from collections import OrderedDict
 from collections.abc import Collection
 from datetime import UTC, datetime
-from functools import cached_property
-from io import BytesIO
-from typing import Any, BinaryIO
+from functools import partial
+from typing import Any
 
 from fsspec import AbstractFileSystem
 
 from acoustic_jobs.errors import RunError
-from acoustic_jobs.lake.manifest import Manifest, changed_error, read_manifest, stored_machines
+from acoustic_jobs.lake.format_version import is_lake
+from acoustic_jobs.lake.manifest import Manifest, read_manifest, stored_machines
 from acoustic_jobs.lake.paths import EVERY_FILE, path_table
 from acoustic_jobs.lake.schema import Table
 from acoustic_jobs.lake.store import Store
-from acoustic_jobs.lake.versions import file_version, stored_version, version_size
+from acoustic_jobs.lake.versioned_files import VersionedFiles
+from acoustic_jobs.lake.versions import stored_version, version_size
 from acoustic_jobs.query.shared_file import SharedFile
 
 PROTOCOL = "lake"
 # DuckDB opens each file twice, and a view may scan a table more than once.
-_KEPT_BYTES = 128 << 20
+_HELD_BYTES = 128 << 20
+# So few are fetched in one round trip, at a cost that matters little if a filter skips them.
+_FEW_FILES = 32
+_FEW_BYTES = 4 << 20
 
 
 class Snapshot(AbstractFileSystem):  # type: ignore[misc]
@@ -34,30 +36,36 @@ class Snapshot(AbstractFileSystem):  # type: ignore[misc]
     cachable = False
 
     def __init__(
-        self, store: Store, *, as_found: bool = False, without: Collection[str] = ()
+        self, store: Store, manifests: Collection[Manifest], *, as_found: bool = False
     ) -> None:
         super().__init__()
         self.store = store
         # DuckDB passes on only an exception's text.
         self.failure: RunError | None = None
+        self._manifests = manifests
         self._as_found = as_found
-        self._without = without
         self._versions: dict[str, dict[str, str]] = {}
-        self._fetched: OrderedDict[str, bytes] = OrderedDict()
-        self._fetched_bytes = 0
-        self._lock = threading.Lock()
+        self._files = VersionedFiles(store, most_bytes=_HELD_BYTES)
 
     def pin(self, table: Table) -> dict[str, str]:
         """Fixes, and gives by path, the versions of a table's files that will be served."""
         if table.name not in self._versions:
-            manifests = self._machine_manifests if table.partitions else [self._fleet_manifest]
             self._versions[table.name] = {
                 path: version
-                for manifest in manifests
+                for manifest in self._manifests
                 for path, version in self._named(manifest, table).items()
                 if version
             }
         return self._versions[table.name]
+
+    def fetch_small_tables(self) -> None:
+        """Of those that are pinned. DuckDB would wait for one table after another."""
+        chosen: dict[str, str] = {}
+        for versions in sorted(self._versions.values(), key=len) if self.store.is_remote else ():
+            more = chosen | versions
+            if len(more) <= _FEW_FILES and sum(map(version_size, more.values())) <= _FEW_BYTES:
+                chosen = more
+        self._files.fetch_ahead(chosen)
 
     def glob(self, path: str, **options: Any) -> list[str]:
         """The only pattern is a whole table: anything else is a file's path."""
@@ -81,7 +89,7 @@ class Snapshot(AbstractFileSystem):  # type: ignore[misc]
         if mode != "rb":
             raise PermissionError("the lake is read-only here")
         try:
-            return SharedFile(self._checked(self._strip_protocol(path), self._version(path)))
+            return SharedFile(self._files.open(self._strip_protocol(path), self._version(path)))
         except RunError as error:
             self.failure = error
             raise
@@ -92,25 +100,6 @@ class Snapshot(AbstractFileSystem):  # type: ignore[misc]
             return version
         raise FileNotFoundError(path)
 
-    def _checked(self, path: str, version: str) -> BinaryIO:
-        if data := self._fetched.get(path):
-            return BytesIO(data)
-        if (file := self.store.open(path)) is None:
-            raise changed_error(self.store, path)
-        if file_version(file) != version:
-            file.close()
-            raise changed_error(self.store, path)
-        if isinstance(file, BytesIO):
-            self._keep(path, file.getvalue())
-        return file
-
-    def _keep(self, path: str, data: bytes) -> None:
-        with self._lock:
-            self._fetched_bytes += len(data) - len(self._fetched.get(path, b""))
-            self._fetched[path] = data
-            while self._fetched_bytes > _KEPT_BYTES:
-                self._fetched_bytes -= len(self._fetched.popitem(last=False)[1])
-
     def _named(self, manifest: Manifest, table: Table) -> dict[str, str | None]:
         versions: dict[str, str | None] = {**manifest.versions(table.name)}
         if self._as_found:
@@ -119,11 +108,14 @@ class Snapshot(AbstractFileSystem):  # type: ignore[misc]
                     versions[path] = stored_version(self.store, path)
         return versions
 
-    @cached_property
-    def _fleet_manifest(self) -> Manifest:
-        return read_manifest(self.store, None)
 
-    @cached_property
-    def _machine_manifests(self) -> list[Manifest]:
-        machines = [name for name in stored_machines(self.store) if name not in self._without]
-        return self.store.each(lambda machine: read_manifest(self.store, machine), machines)
+def published_snapshot(store: Store, tables: Collection[Table]) -> Snapshot:
+    """It reads only the manifests that name these tables' files."""
+    read = partial(read_manifest, store)
+    has_machines = {bool(table.partitions) for table in tables}
+    _, own, of_machines = store.together(
+        partial(is_lake, store),
+        lambda: [read(None)] if False in has_machines else [],
+        lambda: store.each(read, stored_machines(store)) if True in has_machines else [],
+    )
+    return Snapshot(store, [*own, *of_machines])

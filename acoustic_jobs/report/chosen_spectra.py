@@ -25,7 +25,7 @@ from acoustic_jobs.report.spectrum import COLUMNS, stored_row
 Key = tuple[str, int]
 
 _MOST_REFERENCES = 6
-_BATCH_ROWS = 8
+_MOST_BATCH_ROWS = 32
 
 
 class Allowance(NamedTuple):
@@ -85,18 +85,26 @@ def read_spectra(history: History, domains_of: Mapping[Key, Collection[str]]) ->
     files = history.files
     stored = set(files.paths(SPECTRA))
     index = files.read(SPECTRA_INDEX, ["sensor", "observed_at", "part"], files.paths(SPECTRA_INDEX))
-    index = index.filter(np.isin(microseconds(index["observed_at"]), [t for _, t in domains_of]))
+    times_us = microseconds(index["observed_at"])
+    places = np.flatnonzero(np.isin(times_us, [time for _, time in domains_of]))
+    parts = index["part"].combine_chunks()
+    numbers = parts.dictionary_encode().indices.to_numpy()
     by_part: dict[str, set[Key]] = {}
-    for key, part in zip(_keys(index), index["part"].to_pylist(), strict=True):
-        if key in domains_of and part in stored:
+    rows_needed: dict[str, int] = {}
+    for key, place in zip(_keys(index.take(places)), places, strict=True):
+        if key in domains_of and (part := parts[place].as_py()) in stored:
             by_part.setdefault(part, set()).add(key)
+            # A file's rows are in order of time, and decoding starts at its first.
+            rows_needed[part] = int(np.sum(times_us[numbers == numbers[place]] <= key[1]))
 
     def read_part(part: str) -> dict[Key, Row]:
         wanted, found = by_part[part], {}
         columns = {name for key in wanted for domain in domains_of[key] for name in COLUMNS[domain]}
         with files.opened(part) as file:
             batches = file.iter_batches(
-                _BATCH_ROWS, columns=["sensor", "observed_at", *columns], use_threads=False
+                min(rows_needed[part], _MOST_BATCH_ROWS),
+                columns=["sensor", "observed_at", *columns],
+                use_threads=False,
             )
             for batch in batches:
                 for place, key in enumerate(_keys(batch)):
@@ -112,5 +120,5 @@ def read_spectra(history: History, domains_of: Mapping[Key, Collection[str]]) ->
 
 
 def _keys(rows: pa.Table | pa.RecordBatch) -> list[Key]:
-    sensors = rows["sensor"].cast(pa.string()).to_pylist()
+    sensors = rows["sensor"].to_pylist()
     return list(zip(sensors, microseconds(rows["observed_at"]).tolist(), strict=True))

@@ -3,8 +3,9 @@
 import mimetypes
 import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from hashlib import sha256
 from pathlib import Path
 from unicodedata import normalize
@@ -54,25 +55,30 @@ class Destination:
         store = open_store(location)
         is_bucket = isinstance(store, BucketStore)
         self.store: Store = _WebBucket(store.location, PATIENCE_S) if is_bucket else store
+        # The pages and assets that were there at first.
+        self.listed: set[str] = set()
+        self._versions: dict[str, bytes] = {}
 
     @staticmethod
     def holds_own(location: str, path: str) -> bool:
         found = None if Path(location).is_file() else open_store(location).read(path)
         return (found or b"").startswith(_stamp(path))
 
-    def claim(self, path: str) -> bytes | None:
-        """The file as it is. Refuses a path that holds somebody else's."""
-        with self._explained():
-            found = self.store.read(path)
-        if found is not None and not found.startswith(_stamp(path)):
-            raise SettingsError(
-                f"{self.store.location}/{path} is not a report's file, and would be overwritten. "
-                f"Move it, {_ELSEWHERE}"
-            )
-        return found
+    def look_over(self, paths: Collection[str]) -> None:
+        """Comes first. It lists the pages and assets, and claims these paths."""
+        *_, pages, assets = self.store.together(
+            *(partial(self._claim, path) for path in paths),
+            *(partial(self._paths, folder) for folder in (PAGES, ASSETS)),
+        )
+        self.listed = pages | assets
+
+    def claim(self, pages: Iterable[str]) -> None:
+        """Refuses a path that holds somebody else's file."""
+        self.store.each(self._claim, self.listed.intersection(pages))
 
     def is_current(self, path: str, version: str) -> bool:
-        return (self.claim(path) or b"").startswith(_stamp(path) + f"{version} ".encode())
+        """For a path that has been claimed."""
+        return self._versions.get(path) == version.encode()
 
     def write(self, path: str, version: str, content: bytes) -> None:
         """For a path that is free, or has been claimed."""
@@ -84,15 +90,28 @@ class Destination:
         if not self.is_current(path, version := digest(content)):
             self.write(path, version, content)
 
-    def paths(self, folder: str) -> set[str]:
-        return {f"{folder}/{name}" for name in self.store.names(folder)}
-
     def remove_own(self, paths: Collection[str]) -> None:
         def remove(path: str) -> None:
             if (self.store.read(path) or b"").startswith(_stamp(path)):
                 self.store.remove(path)
 
         self.store.each(remove, [path for path in paths if path.endswith((".html", ".js", ".css"))])
+
+    def _paths(self, folder: str) -> set[str]:
+        with self._explained():
+            return {f"{folder}/{name}" for name in self.store.names(folder)}
+
+    def _claim(self, path: str) -> None:
+        with self._explained():
+            found = self.store.read(path)
+        if found is None:
+            return
+        if not found.startswith(stamp := _stamp(path)):
+            raise SettingsError(
+                f"{self.store.location}/{path} is not a report's file, and would be overwritten. "
+                f"Move it, {_ELSEWHERE}"
+            )
+        self._versions[path] = found[len(stamp) :].partition(b" ")[0]
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

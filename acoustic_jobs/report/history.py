@@ -47,14 +47,18 @@ class History:
         return self.files.read(OBSERVATIONS, _COLUMNS, self.files.paths(OBSERVATIONS, month, month))
 
 
+def days_shown(zone: tzinfo, end: datetime, open_since: Sequence[datetime]) -> tuple[date, date]:
+    before_alarms = [time - timedelta(days=DAYS_BEFORE_AN_ALARM) for time in open_since]
+    start = min([end - timedelta(days=USUAL_DAYS - 1), *before_alarms])
+    first_day = max(start, end - timedelta(days=MOST_DAYS - 1)).astimezone(zone).date()
+    return first_day, end.astimezone(zone).date()
+
+
 def read_history(
     files: MachineFiles, zone: tzinfo, end: datetime, open_since: Sequence[datetime]
 ) -> History:
     """Up to and with the observation at `end`."""
-    before_alarms = [time - timedelta(days=DAYS_BEFORE_AN_ALARM) for time in open_since]
-    start = min([end - timedelta(days=USUAL_DAYS - 1), *before_alarms])
-    first_day = max(start, end - timedelta(days=MOST_DAYS - 1)).astimezone(zone).date()
-    last_day = end.astimezone(zone).date()
+    first_day, last_day = days_shown(zone, end, open_since)
     rows = files.read(OBSERVATIONS, _COLUMNS, files.paths(OBSERVATIONS, first_day, last_day))
     is_shown = microseconds(rows["observed_at"]) <= microsecond(end)
     is_shown &= rows["day"].to_numpy() >= np.datetime64(first_day)
@@ -74,17 +78,20 @@ def latest_worth_drawing(observations: pa.Table) -> Row | None:
 
 def is_one_of(column: pa.ChunkedArray, texts: Sequence[str]) -> NDArray[np.bool_]:
     """Quick on a dictionary-encoded column too."""
-    column, wanted = column.combine_chunks(), pa.array(texts, pa.string())
-    if not len(column):
-        return np.zeros(0, bool)
-    if pa.types.is_dictionary(column.type) and not column.null_count:
-        is_wanted = pc.is_in(column.dictionary, wanted).to_numpy(zero_copy_only=False)
-        return np.asarray(is_wanted[column.indices.to_numpy()])
-    return np.asarray(pc.is_in(column, wanted).to_numpy(zero_copy_only=False))
+    found = [_chunk_is_one_of(chunk, texts) for chunk in column.chunks]
+    return found[0] if len(found) == 1 else np.concatenate([np.zeros(0, bool), *found])
+
+
+def _chunk_is_one_of(chunk: pa.Array, texts: Sequence[str]) -> NDArray[np.bool_]:
+    if not pa.types.is_dictionary(chunk.type) or chunk.null_count:
+        is_in = pc.is_in(chunk, pa.array(texts, pa.string()))
+        return np.asarray(is_in.to_numpy(zero_copy_only=False))
+    is_wanted = np.array([text in texts for text in chunk.dictionary.to_pylist()], bool)
+    return np.asarray(is_wanted.take(chunk.indices.to_numpy()))
 
 
 def microseconds(times: pa.ChunkedArray) -> NDArray[np.int64]:
-    return np.asarray(times.cast(pa.int64()).to_numpy())
+    return np.asarray(times.to_numpy(zero_copy_only=False)).view(np.int64)
 
 
 def microsecond(time: datetime) -> int:
@@ -98,7 +105,10 @@ def evenly_spread(count: int, most: int) -> NDArray[np.intp]:
 
 def clock_seconds(times_us: NDArray[np.int64], zone: tzinfo) -> list[int]:
     """What the plant's clock read, as seconds from 1970: a plot's time axis knows no zones."""
-    return [s + _offset_s(s // _QUARTER_HOUR_S, zone) for s in (times_us // 10**6).tolist()]
+    seconds = times_us // 10**6
+    offsets_s = [_offset_s(each, zone) for each in (seconds // _QUARTER_HOUR_S).tolist()]
+    clock: list[int] = (seconds + np.array(offsets_s, np.int64)).tolist()
+    return clock
 
 
 def clock_second(time: datetime, zone: tzinfo) -> int:
@@ -114,4 +124,6 @@ def _offset_s(quarter_hour: int, zone: tzinfo) -> int:
 
 def listed(values: NDArray[Any], decimals: int = 1) -> list[float | None]:
     """For JSON, which has no NaN."""
-    return [None if v != v else v for v in np.round(values.astype(float), decimals).tolist()]
+    rounded = np.round(values.astype(float), decimals)
+    with_gaps: list[float | None] = np.where(np.isnan(rounded), np.array(None), rounded).tolist()
+    return with_gaps

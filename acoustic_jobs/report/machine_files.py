@@ -12,28 +12,29 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from acoustic_jobs.lake.errors import DamagedFileError
-from acoustic_jobs.lake.manifest import changed_error, read_manifest
+from acoustic_jobs.lake.manifest import Manifest
 from acoustic_jobs.lake.paths import path_period
 from acoustic_jobs.lake.schema import Table
 from acoustic_jobs.lake.store import Store
-from acoustic_jobs.lake.versions import file_version
+from acoustic_jobs.lake.versioned_files import VersionedFiles
 
 Row = dict[str, Any]
 
 # These few texts repeat in every row of a file.
-_CODED = ("sensor", "domain", "band", "kind", "part")
+_CODED = {"sensor", "domain", "band", "kind", "part"}
+_HELD_BYTES = 24 * 2**20
 
 
 class MachineFiles:
-    def __init__(self, store: Store, machine: str | None) -> None:
-        """None stands for the tables of the whole fleet."""
+    def __init__(self, store: Store, manifest: Manifest) -> None:
         self.store = store
-        self.manifest = read_manifest(store, machine)
+        self._manifest = manifest
+        self._files = VersionedFiles(store, most_bytes=_HELD_BYTES)
         self._versions: dict[str, str] = {}
 
     def paths(self, table: Table, first: date | None = None, last: date | None = None) -> list[str]:
         """The files that may hold rows of these days, oldest first."""
-        versions = self.manifest.versions(table.name)
+        versions = self._manifest.versions(table.name)
         self._versions |= versions
 
         def overlaps(period: str) -> bool:
@@ -41,6 +42,9 @@ class MachineFiles:
             return is_late_enough and (last is None or period <= last.isoformat())
 
         return sorted((path for path in versions if overlaps(path_period(path))), key=path_period)
+
+    def fetch_ahead(self, paths: Sequence[str]) -> None:
+        self._files.fetch_ahead({path: self._versions[path] for path in paths})
 
     def read(self, table: Table, columns: Sequence[str], paths: Collection[str]) -> pa.Table:
         """The columns must be no partitions. Texts that repeat come dictionary-encoded."""
@@ -50,7 +54,7 @@ class MachineFiles:
         return pa.concat_tables(parts, promote_options="default").unify_dictionaries()
 
     def read_file(self, path: str, columns: Sequence[str]) -> pa.Table:
-        with self.opened(path) as file:
+        with self.opened(path, _CODED.intersection(columns)) as file:
             return file.read(columns, use_threads=False)
 
     def all_rows(self, table: Table) -> list[Row]:
@@ -59,20 +63,12 @@ class MachineFiles:
         return rows
 
     @contextmanager
-    def opened(self, path: str) -> Iterator[pq.ParquetFile]:
+    def opened(self, path: str, coded: Collection[str] = ()) -> Iterator[pq.ParquetFile]:
         """For a path that `paths` gave."""
-        if (file := self.store.open(path)) is None:
-            raise changed_error(self.store, path)
-        with file:
-            if file_version(file) != self._versions.get(path):
-                raise changed_error(self.store, path)
+        with self._files.open(path, self._versions[path]) as file:
             try:
-                metadata = pq.read_metadata(file)
-                coded = set(_CODED).intersection(metadata.schema.names)
-                yield pq.ParquetFile(
-                    file, metadata=metadata, read_dictionary=coded, pre_buffer=False
-                )
-            except (pa.ArrowException, OSError) as error:
+                yield pq.ParquetFile(file, read_dictionary=coded, pre_buffer=False)
+            except (pa.ArrowException, OSError, KeyError) as error:
                 raise DamagedFileError(
                     f"{self.store.location}/{path} cannot be read: {error}. Restore it, or delete "
                     "it and run `acoustic-jobs backfill`."

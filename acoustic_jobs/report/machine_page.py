@@ -5,16 +5,22 @@ from collections.abc import Sequence
 from datetime import UTC, datetime, tzinfo
 from pathlib import Path
 
+from acoustic_jobs.fleet.machine import Machine
 from acoustic_jobs.fleet.settings import Fleet
-from acoustic_jobs.lake.ledger_tables import EVENTS
-from acoustic_jobs.lake.tables import VERDICTS
+from acoustic_jobs.lake.band_tables import BAND_ENERGIES
+from acoustic_jobs.lake.ledger_tables import EVENTS, SPECTRA_INDEX
+from acoustic_jobs.lake.tables import OBSERVATIONS, RECORDINGS, VERDICTS
+from acoustic_jobs.model.tables import MODEL_SCORES
 from acoustic_jobs.report import wording
 from acoustic_jobs.report.evidence import gather_evidence
-from acoustic_jobs.report.history import clock_second, read_history
+from acoustic_jobs.report.history import clock_second, days_shown, read_history
 from acoustic_jobs.report.machine_files import MachineFiles, Row
 from acoustic_jobs.report.quality import data_quality
+from acoustic_jobs.scoring.tables import BASELINES, FINDINGS
 
 _MOST_LISTED = 30
+_READ_WHOLE = (EVENTS, VERDICTS, SPECTRA_INDEX)
+_READ_BY_DAY = (OBSERVATIONS, RECORDINGS, MODEL_SCORES, FINDINGS, BASELINES, BAND_ENERGIES)
 _NEVER = datetime(1971, 1, 1, tzinfo=UTC)
 
 
@@ -49,14 +55,20 @@ def machine_summary(fleet: Fleet, status: Row, alarms: Sequence[Row]) -> Row:
     }
 
 
-def machine_details(fleet: Fleet, files: MachineFiles, summary: Row) -> Row:
+def machine_details(machine: Machine, zone: tzinfo, files: MachineFiles, summary: Row) -> Row:
     """What the machine's own files add."""
     status, open_alarms = summary["status"], summary["open_alarms"]
     opened = [alarm["opened_at"] for alarm in open_alarms]
     end = status["last_observed_at"] or _NEVER
-    history = read_history(files, fleet.zone, end, opened)
+    if files.store.is_remote:
+        days = days_shown(zone, end, opened)
+        whole = [path for table in _READ_WHOLE for path in files.paths(table)]
+        files.fetch_ahead(
+            [*whole, *(at for table in _READ_BY_DAY for at in files.paths(table, *days))]
+        )
+    history = read_history(files, zone, end, opened)
     troubles = open_alarms or ([status] if status["fault"] else [])
-    views = gather_evidence(fleet.machines[status["machine"]], history, troubles)
+    views = gather_evidence(machine, history, troubles)
     events = sorted(files.all_rows(EVENTS), key=lambda event: event["time"], reverse=True)
     verdicts = files.all_rows(VERDICTS)
     has_observations = history.observations.num_rows > 0
@@ -71,8 +83,8 @@ def machine_details(fleet: Fleet, files: MachineFiles, summary: Row) -> Row:
         else None,
         "data": {
             "views": [view["charts"] | {"sensor": view["subject"].sensor} for view in views],
-            "end": clock_second(end, fleet.zone),
-            "marks": _marks(events, summary["alarms"], fleet.zone),
+            "end": clock_second(end, zone),
+            "marks": _marks(events, summary["alarms"], zone),
         },
     }
 

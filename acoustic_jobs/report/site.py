@@ -3,53 +3,73 @@
 import re
 import time
 from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache, partial
 from importlib.util import find_spec
 from os import PathLike, fspath
 from pathlib import Path
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
 from acoustic_jobs.errors import RunError
 from acoustic_jobs.fleet.load import located
 from acoustic_jobs.fleet.settings import Fleet
-from acoustic_jobs.lake.errors import DamagedFileError, LakeChangedError
-from acoustic_jobs.lake.format_version import begin_lake
-from acoustic_jobs.lake.store import Store
-from acoustic_jobs.lake.writer import reading
+from acoustic_jobs.lake.errors import LakeChangedError
+from acoustic_jobs.lake.format_version import begin_lake, is_lake
+from acoustic_jobs.lake.manifest import Manifest, read_manifest
+from acoustic_jobs.lake.store import Store, open_store
 from acoustic_jobs.query.consistent import WAITS_S
 from acoustic_jobs.report import wording
 from acoustic_jobs.report.destination import (
     ASSETS,
     INDEX,
-    PAGES,
     Destination,
     default_location,
     digest,
     page_path,
 )
 from acoustic_jobs.report.machine_files import MachineFiles, Row
-from acoustic_jobs.report.machine_page import machine_details, machine_summary
+from acoustic_jobs.report.machine_page import machine_summary
+from acoustic_jobs.report.rendering import PageJob, Renderer
 from acoustic_jobs.scoring.tables import ALARMS, MACHINE_STATUS
 
 _HERE = Path(__file__).parent
 _OWN_ASSETS = ("report.css", "page.js", "plotting.js", "charts.js")
+# The pages of a pack are drawn side by side in a bucket, and each holds its files meanwhile.
+_PAGES_IN_A_PACK = {False: 8, True: 16}
+
+Drawn = list[bytes | RunError]
+Draw = Callable[[list[PageJob]], Drawn]
+# Draws each pack, and gives it with its pages, in any order.
+Spread = Callable[[Draw, list[list[PageJob]]], Iterable[tuple[list[PageJob], Drawn]]]
 
 
-def write_report(fleet: Fleet, output: str | PathLike[str] | None = None) -> str:
+def draw_here(draw: Draw, packs: list[list[PageJob]]) -> Iterable[tuple[list[PageJob], Drawn]]:
+    return ((pack, draw(pack)) for pack in packs)
+
+
+def write_report(
+    fleet: Fleet, output: str | PathLike[str] | None = None, *, spread: Spread = draw_here
+) -> str:
     """From the lake as it is published. Gives the index page's path or URL."""
-    lake = reading(fleet.required("lake")).store
+    lake = open_store(fleet.required("lake"))
     location = located(fspath(output), Path.cwd()) if output else default_location(fleet)
     destination = Destination(location)
-    # Somebody else's index is found before anything is written.
-    destination.claim(INDEX)
-    if f"{destination.store.location}/".startswith(f"{lake.location}/"):
+    # Somebody else's files are found before anything is written.
+    has_begun, _, manifest = lake.together(
+        partial(is_lake, lake),
+        partial(destination.look_over, [INDEX, *(f"{ASSETS}/{name}" for name in _OWN_ASSETS)]),
+        partial(read_manifest, lake, None),
+    )
+    if not has_begun and f"{destination.store.location}/".startswith(f"{lake.location}/"):
         # A folder that held only a report would be refused as a lake.
         begin_lake(lake)
-    statuses, alarms = _read_fleet(fleet, lake)
-    site = _Site(fleet, lake, destination)
-    errors = site.write_machines(statuses, alarms)
+    site = _Site(fleet, lake, destination, spread)
+    (statuses, alarms), manifests, _ = lake.together(
+        partial(_read_fleet, fleet, lake, manifest),
+        partial(site.look_at, list(fleet.machines)),
+        site.write_assets,
+    )
+    errors = site.write_machines(statuses, alarms, manifests)
     site.write_index(statuses)
     site.remove_the_rest(statuses)
     index = f"{destination.store.location}/{INDEX}"
@@ -59,36 +79,55 @@ def write_report(fleet: Fleet, output: str | PathLike[str] | None = None) -> str
 
 
 class _Site:
-    def __init__(self, fleet: Fleet, lake: Store, destination: Destination) -> None:
-        self._fleet, self._lake, self._destination = fleet, lake, destination
-        self._present = destination.paths(ASSETS)
+    def __init__(self, fleet: Fleet, lake: Store, destination: Destination, spread: Spread) -> None:
+        self._fleet, self._lake, self._destination, self._spread = fleet, lake, destination, spread
+        self._plotly, self._plotly_release = _find_plotly()
         self._assets = {name: f"{ASSETS}/{name}" for name in _OWN_ASSETS}
-        for name, path in self._assets.items():
-            destination.update(path, (_HERE / "templates" / name).read_bytes())
-        self._assets["plotly"] = self._copy_plotly()
+        self._assets["plotly"] = f"{ASSETS}/plotly-{self._plotly_release}.min.js"
+        self._renderer = Renderer(lake, fleet.zone, self._assets)
 
-    def write_machines(self, statuses: list[Row], alarms: dict[str, list[Row]]) -> list[RunError]:
+    def write_assets(self) -> None:
+        destination = self._destination
+
+        def write(name: str) -> None:
+            path = self._assets[name]
+            if name in _OWN_ASSETS:
+                destination.update(path, (_HERE / "templates" / name).read_bytes())
+            elif path not in destination.listed:
+                destination.write(path, self._plotly_release, self._plotly.read_bytes())
+
+        destination.store.each(write, self._assets)
+
+    def look_at(self, names: list[str]) -> dict[str, Manifest]:
+        """Gives these machines' manifests, and finds which version of its page each has."""
+        manifests, _ = self._lake.together(
+            partial(self._lake.each, partial(read_manifest, self._lake), names),
+            partial(self._destination.claim, map(page_path, names)),
+        )
+        return dict(zip(names, manifests, strict=True))
+
+    def write_machines(
+        self, statuses: list[Row], alarms: dict[str, list[Row]], manifests: dict[str, Manifest]
+    ) -> list[RunError]:
         """A machine whose files cannot be read gets a page without charts, and stops no other."""
         summaries = {
             status["machine"]: machine_summary(self._fleet, status, alarms[status["machine"]])
             for status in statuses
         }
-        errors: dict[str, RunError | None] = {}
-        names = list(summaries)
-        for wait_s in (0, *WAITS_S):
-            time.sleep(wait_s)
-            outcomes = self._lake.each(self._write_machine, [summaries[name] for name in names])
-            errors.update(zip(names, outcomes, strict=True))
-            if not (names := [n for n in names if isinstance(errors[n], LakeChangedError)]):
-                break
-        for name in filter(errors.get, errors):
-            page = self._render("machine.html", **summaries[name], details=None)
+        errors = self._write_pages(summaries, manifests)
+        for wait_s in WAITS_S:
+            if names := [name for name in errors if isinstance(errors[name], LakeChangedError)]:
+                time.sleep(wait_s)
+                errors = {name: error for name, error in errors.items() if name not in names}
+                errors |= self._write_pages(summaries, self.look_at(names))
+        for name in errors:
+            page = self._renderer.render("machine.html", **summaries[name], details=None)
             self._destination.update(page_path(name), page)
-        return list(filter(None, errors.values()))
+        return [errors[name] for name in summaries if name in errors]
 
     def write_index(self, statuses: list[Row]) -> None:
         counts = Counter(status["status"] for status in statuses)
-        page = self._render(
+        page = self._renderer.render(
             "index.html",
             machines=statuses,
             counts={status: counts[status] for status in wording.STATUSES if counts[status]},
@@ -99,47 +138,48 @@ class _Site:
 
     def remove_the_rest(self, statuses: list[Row]) -> None:
         wanted = {*self._assets.values(), *(page_path(status["machine"]) for status in statuses)}
-        self._destination.remove_own((self._present | self._destination.paths(PAGES)) - wanted)
+        self._destination.remove_own(self._destination.listed - wanted)
 
-    def _write_machine(self, summary: Row) -> RunError | None:
-        name = summary["status"]["machine"]
-        files, path = MachineFiles(self._lake, name), page_path(name)
-        sources = (summary, self._fleet.machines[name], self._assets, _code_version())
-        version = digest(repr(sources).encode() + files.manifest.encode())
-        if not self._destination.is_current(path, version):
-            try:
-                details = machine_details(self._fleet, files, summary)
-            except (LakeChangedError, DamagedFileError) as error:
-                return error
-            page = self._render("machine.html", **summary, details=details)
-            self._destination.write(path, version, page)
-        return None
+    def _write_pages(
+        self, summaries: dict[str, Row], manifests: dict[str, Manifest]
+    ) -> dict[str, RunError]:
+        stale = []
+        for name, manifest in manifests.items():
+            machine = self._fleet.machines[name]
+            sources = (summaries[name], machine, self._assets, _code_version())
+            version = digest(repr(sources).encode() + manifest.encode())
+            if not self._destination.is_current(page_path(name), version):
+                stale.append(PageJob(machine, manifest, summaries[name], version))
+        errors: dict[str, RunError] = {}
 
-    def _render(self, template: str, **values: object) -> bytes:
-        zone = self._fleet.zone
-        page = _templates().get_template(template)
-        return page.render(
-            values,
-            assets=self._assets,
-            day=partial(wording.day_words, zone=zone),
-            when=partial(wording.time_words, zone=zone),
-        ).encode()
+        def write(drawn: tuple[PageJob, bytes | RunError]) -> None:
+            job, page = drawn
+            if isinstance(page, RunError):
+                errors[job.machine.name] = page
+            else:
+                self._destination.write(page_path(job.machine.name), job.version, page)
 
-    def _copy_plotly(self) -> str:
-        """The script that the plotly package ships. Importing the package would only cost time."""
-        package = find_spec("plotly")
-        assert package and package.origin
-        script = Path(package.origin).parent / "package_data" / "plotly.min.js"
-        with script.open("rb") as file:
-            release = re.findall(r"v(\d[\w.]*)", file.read(80).decode())[0]
-        if (path := f"{ASSETS}/plotly-{release}.min.js") not in self._present:
-            self._destination.write(path, release, script.read_bytes())
-        return path
+        size = _PAGES_IN_A_PACK[self._lake.is_remote]
+        packs = [stale[first : first + size] for first in range(0, len(stale), size)]
+        for jobs, pages in self._spread(self._renderer.draw_pages, packs):
+            self._destination.store.each(write, zip(jobs, pages, strict=True))
+        return errors
 
 
-def _read_fleet(fleet: Fleet, lake: Store) -> tuple[list[Row], dict[str, list[Row]]]:
+def _find_plotly() -> tuple[Path, str]:
+    """The script that the package ships, and its release. Importing it would only cost time."""
+    package = find_spec("plotly")
+    assert package and package.origin
+    script = Path(package.origin).parent / "package_data" / "plotly.min.js"
+    with script.open("rb") as file:
+        return script, re.findall(r"v(\d[\w.]*)", file.read(80).decode())[0]
+
+
+def _read_fleet(
+    fleet: Fleet, lake: Store, manifest: Manifest
+) -> tuple[list[Row], dict[str, list[Row]]]:
     """The fleet file's machines, worst first, and their alarms."""
-    status_rows, alarm_rows = _read_judged(lake)
+    status_rows, alarm_rows = _read_judged(lake, manifest)
     judged = {row["machine"]: row for row in status_rows}
     unjudged: Row = dict.fromkeys(MACHINE_STATUS.schema.names) | {
         "status": "no_data",
@@ -156,31 +196,16 @@ def _read_fleet(fleet: Fleet, lake: Store) -> tuple[list[Row], dict[str, list[Ro
     return statuses, alarms
 
 
-def _read_judged(lake: Store) -> tuple[list[Row], list[Row]]:
-    def read() -> tuple[list[Row], list[Row]]:
-        files = MachineFiles(lake, None)
-        return files.all_rows(MACHINE_STATUS), files.all_rows(ALARMS)
+def _read_judged(lake: Store, manifest: Manifest) -> list[list[Row]]:
+    def read(manifest: Manifest) -> list[list[Row]]:
+        return lake.each(MachineFiles(lake, manifest).all_rows, (MACHINE_STATUS, ALARMS))
 
     for wait_s in WAITS_S:
         with suppress(LakeChangedError):
-            return read()
+            return read(manifest)
         time.sleep(wait_s)
-    return read()
-
-
-@cache
-def _templates() -> Environment:
-    environment = Environment(
-        loader=PackageLoader("acoustic_jobs.report"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        auto_reload=False,
-    )
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    environment.globals |= {"wording": wording, "page_path": page_path}
-    return environment
+        manifest = read_manifest(lake, None)
+    return read(manifest)
 
 
 @cache

@@ -1,7 +1,6 @@
 """Band levels and model scores over time, with their baselines."""
 
 from collections.abc import Collection, Mapping, Sequence
-from datetime import date
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,6 +29,8 @@ _SERIES = ["sensor", "domain", "band"]
 # Observations that share these share a baseline.
 _REGIME = ["state", "mounting", "repaired_at", "reference_from"]
 
+Regime = tuple[Any, ...]
+
 
 class BandRows(NamedTuple):
     levels: pa.Table
@@ -51,9 +52,12 @@ def read_band_rows(
         rows = files.read_file(path, [*columns, "centre_hz"] if held else columns)
         for row in held:
             is_latest = microseconds(rows["observed_at"]) == microsecond(row["observed_at"])
+            is_latest &= rows["centre_hz"].to_numpy() > 0
             lines = rows.filter(is_latest).select([*_SERIES, "centre_hz"])
-            for sensor, domain, band, hz in zip(*_lists(lines), strict=True):
-                if sensor == row["sensor"] and hz:
+            for sensor, domain, band, hz in zip(
+                *(_plain(c).tolist() for c in lines.columns), strict=True
+            ):
+                if sensor == row["sensor"]:
                     centres_hz[sensor].setdefault(domain, {})[band] = hz
         return rows.select(columns).filter(is_one_of(rows["band"], names))
 
@@ -86,14 +90,9 @@ def trend_of(history: History, sensor: str, bands: Sequence[Band], rows: BandRow
     points = scored if scored.num_rows else observations.filter(observations["usable"])
     points = points.take(evenly_spread(points.num_rows, MOST_POINTS))
     times_us = microseconds(points["observed_at"])
-    regimes: dict[tuple[Any, ...], int] = {}
-    numbers = [
-        regimes.setdefault(regime, len(regimes))
-        for regime in zip(*_lists(points.select(_REGIME)), strict=True)
-    ]
-    days_of: list[set[date]] = [set() for _ in regimes]
-    for number, day in zip(numbers, points["day"].to_pylist(), strict=True):
-        days_of[number].add(day)
+    regimes, numbers = _regimes(points)
+    days = points["day"].to_numpy()
+    days_of = {regime: np.unique(days[numbers == n]) for n, regime in enumerate(regimes)}
 
     panels = []
     for band in bands:
@@ -101,13 +100,13 @@ def trend_of(history: History, sensor: str, bands: Sequence[Band], rows: BandRow
         levels_db = _at_times(times_us, levels, "level_db")
         if np.isfinite(levels_db).any():
             known = _of_series(rows.baselines, sensor, band)
-            baselines = _baselines(known, dict(zip(regimes, days_of, strict=True)))
+            baselines = _baselines(known, days_of)
             panels.append({"band": band, "levels": listed(levels_db), "baselines": baselines})
     if not panels:
         return None
     return {
         "times": clock_seconds(times_us, history.zone),
-        "regimes": numbers,
+        "regimes": numbers.tolist(),
         "states": [state for state, *_ in regimes],
         "panels": panels,
     }
@@ -127,21 +126,34 @@ def model_trend(history: History, sensor: str, scores: pa.Table) -> Row | None:
     }
 
 
-def _baselines(rows: pa.Table, days_of: Mapping[tuple[Any, ...], set[date]]) -> list[Row]:
+def _regimes(points: pa.Table) -> tuple[list[Regime], NDArray[np.intp]]:
+    """In order of first appearance, and each point's number among them."""
+    columns = [_plain(points[name]) for name in _REGIME]
+    is_change = np.ones(points.num_rows, bool)
+    is_change[1:] = np.logical_or.reduce([column[1:] != column[:-1] for column in columns])
+    numbered: dict[Regime, int] = {}
+    runs = zip(*(column[is_change].tolist() for column in columns), strict=True)
+    of_runs = np.array([numbered.setdefault(regime, len(numbered)) for regime in runs], np.intp)
+    return list(numbered), of_runs[np.cumsum(is_change) - 1]
+
+
+def _baselines(rows: pa.Table, days_of: Mapping[Regime, NDArray[np.datetime64]]) -> list[Row]:
     """For each regime, its latest reference, and its rolling mean by day."""
-    columns = ["state", "mounting", "repaired_at", "kind", "day", "mean_db", "sd_db"]
-    known: dict[tuple[Any, ...], dict[date, list[float]]] = {}
-    for *key, day, mean_db, sd_db in zip(*_lists(rows.select(columns)), strict=True):
-        if mean_db is not None and sd_db is not None:
-            known.setdefault(tuple(key), {})[day] = [round(mean_db, 2), round(sd_db, 2)]
+    names = [*_REGIME[:3], "kind", "day", "mean_db", "sd_db"]
+    *keys, kinds, days, means_db, sds_db = (_plain(rows[name]) for name in names)
+    is_known = ~(np.isnan(means_db) | np.isnan(sds_db))
     baselines = []
-    for regime, days in days_of.items():
-        reference, rolling = (known.get((*regime[:3], k), {}) for k in ("reference", "rolling"))
-        last_day = max(days.intersection(reference), default=None)
+    for regime, shown in days_of.items():
+        matches = [column == value for column, value in zip(keys, regime, strict=False)]
+        places = np.flatnonzero(np.logical_and.reduce([is_known, np.isin(days, shown), *matches]))
+        places = places[days[places].argsort(kind="stable")]
+        last, rolling = (places[kinds[places] == kind] for kind in ("reference", "rolling"))
+        reference = [round(float(each[at]), 2) for at in last[-1:] for each in (means_db, sds_db)]
+        by_day = zip(days[rolling].astype(str).tolist(), means_db[rolling].tolist(), strict=True)
         baselines.append(
             {
-                "reference": last_day and reference[last_day],
-                "rolling": {str(day): rolling[day][0] for day in sorted(days) if day in rolling},
+                "reference": reference or None,
+                "rolling": {day: round(mean_db, 2) for day, mean_db in by_day},
             }
         )
     return baselines
@@ -161,19 +173,10 @@ def _at_times(times_us: NDArray[np.int64], rows: pa.Table, column: str) -> NDArr
     return np.where(stored_us[places] == times_us, rows[column].to_numpy()[places], np.nan)
 
 
-def _lists(rows: pa.Table) -> list[list[Any]]:
-    """Columns as lists, with times as microseconds: making datetimes of them is slow."""
-    return [
-        (microseconds(column) if pa.types.is_timestamp(column.type) else _plain(column)).tolist()
-        for column in rows.columns
-    ]
-
-
 def _plain(column: pa.ChunkedArray) -> NDArray[Any]:
-    if pa.types.is_floating(column.type):
-        return np.array(column.to_pylist(), object)
-    if pa.types.is_dictionary(column.type):
-        column = column.cast(pa.string())
+    """With times as microseconds, so that a null equals another."""
+    if pa.types.is_timestamp(column.type):
+        return microseconds(column)
     return np.asarray(column.to_numpy())
 
 

@@ -145,7 +145,9 @@ def test_one_machine_cut_short_stops_neither_status_nor_the_others(tmp_path, imp
     assert "run `acoustic-jobs nightly`" in asked[1].err
 
     machines = "SELECT machine, count(*) FROM stored.band_energies GROUP BY 1 ORDER BY 1"
-    for_run = connect_for_run(reading(str(tmp_path)), without=["Lüfter 3/B"])
+    lake = reading(str(tmp_path))
+    manifests = lake.manifests(["007", "fan-01"]).values()
+    for_run = connect_for_run(lake.store, manifests, ["stored.band_energies"])
     assert for_run.execute(machines).fetchall() == [("007", 2), ("fan-01", 6)]
 
 

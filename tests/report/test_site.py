@@ -10,6 +10,7 @@ from command_line import run_command
 
 from acoustic_jobs.errors import RunError
 from acoustic_jobs.lake.folder_store import FolderStore
+from acoustic_jobs.lake.manifest import read_manifest
 from acoustic_jobs.lake.writer import reading
 from acoustic_jobs.report import history, site
 from acoustic_jobs.report.destination import default_location, page_path
@@ -112,7 +113,8 @@ def test_earlier_months_are_read_only_for_an_open_alarm(plant, monkeypatch):
     monkeypatch.setattr(history, "USUAL_DAYS", 2)
     opened, open_file = [], FolderStore.open
     monkeypatch.setattr(FolderStore, "open", lambda s, p: opened.append(p) or open_file(s, p))
-    files = MachineFiles(reading(plant.fleet.lake).store, "index")
+    store = reading(plant.fleet.lake).store
+    files = MachineFiles(store, read_manifest(store, "index"))
     end = plant.last_recording
     assert history.read_history(files, plant.fleet.zone, end, []).observations.num_rows == 12
     assert opened == ["observations/machine=index/2026-02.parquet"]

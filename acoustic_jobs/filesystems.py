@@ -1,0 +1,90 @@
+"""Opens and lists the fsspec filesystems of archives and lakes, with few round trips."""
+
+import os
+import threading
+from collections.abc import Iterator
+from functools import cache
+from typing import Any
+
+import fsspec
+
+Info = dict[str, Any]
+
+_MOST_CONNECTIONS = 64
+_S3 = ("s3://", "s3a://")
+# Threads that raced to open the first filesystem would each pay for a client.
+_OPENING = threading.Lock()
+
+
+def is_s3(location: str) -> bool:
+    return location.startswith(_S3)
+
+
+def open_filesystem(location: str, **s3_config: object) -> tuple[Any, str]:
+    """The filesystem, and the location's path in it. `s3_config` is botocore's."""
+    if not is_s3(location):
+        filesystem, root = fsspec.url_to_fs(location)
+        return filesystem, root
+    settings = frozenset(item for item in os.environ.items() if item[0].startswith("AWS_"))
+    with _OPENING:
+        filesystem, root = fsspec.url_to_fs(
+            location,
+            session=_s3_session(settings, os.getpid()),
+            use_listings_cache=False,
+            # Otherwise a HEAD comes first, and ranges may come from two versions of a large file.
+            max_concurrency=1,
+            config_kwargs={"max_pool_connections": _MOST_CONNECTIONS, **s3_config},
+        )
+    return filesystem, root
+
+
+def list_files(filesystem: Any, folder: str, *, deep: bool = True) -> Iterator[tuple[str, Info]]:
+    """Freshly listed, by path within the folder. Unless it is `deep`, folders count as files.
+
+    Raises FileNotFoundError if there is no such folder.
+    """
+    prefix = folder.rstrip("/") + "/"
+    if "s3" in filesystem.protocol:
+        yield from _list_s3(filesystem, prefix, {} if deep else {"Delimiter": "/"})
+        return
+    filesystem.invalidate_cache()
+    if not filesystem.exists(folder):
+        raise FileNotFoundError(folder)
+    found = filesystem.find(folder, None if deep else 1, withdirs=not deep, detail=True)
+    for path, info in found.items():
+        if path.startswith(prefix) and path != prefix:
+            yield path.removeprefix(prefix).rstrip("/"), info
+
+
+def _list_s3(filesystem: Any, folder: str, options: dict[str, str]) -> Iterator[tuple[str, Info]]:
+    # s3fs's own listing is quadratic in sibling folders, and asks twice about an empty one.
+    bucket, _, prefix = folder.partition("/")
+    more: dict[str, str] = {}
+    while True:
+        page = filesystem.call_s3(
+            "list_objects_v2", Bucket=bucket, Prefix=prefix, **options, **more
+        )
+        files, folders = page.get("Contents", ()), page.get("CommonPrefixes", ())
+        if prefix and not (more or files or folders or page.get("IsTruncated")):
+            raise FileNotFoundError(folder)
+        for item in files:
+            # A console marks a new folder with an empty key of the folder's own name.
+            if not item["Key"].endswith("/"):
+                yield item["Key"][len(prefix) :], {**item, "size": item["Size"]}
+        for item in folders:
+            yield item["Prefix"][len(prefix) : -1], {"size": 0}
+        if not page.get("IsTruncated"):
+            return
+        more = {"ContinuationToken": page["NextContinuationToken"]}
+
+
+@cache
+def _s3_session(settings: frozenset[tuple[str, str]], process_id: int) -> Any:
+    """Clients that share one load S3's description once. It does not survive a fork."""
+    from aiobotocore.session import AioSession  # type: ignore[import-untyped]
+    from botocore.handlers import add_expect_header
+
+    session = AioSession()
+    # Asking leave before sending a file doubles the round trips of each write.
+    session.unregister("before-call.s3", add_expect_header)
+    return session
