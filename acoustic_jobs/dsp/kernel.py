@@ -1,6 +1,8 @@
 """How inner loops are compiled."""
 
 from collections.abc import Callable
+from hashlib import sha256
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from numba import njit
@@ -8,12 +10,18 @@ from numpy.typing import NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_SOURCES = sorted(Path(__file__).parent.glob("*.py"))
+_SOURCES_DIGEST = sha256(b"".join(map(Path.read_bytes, _SOURCES))).hexdigest()[:8]
+
 
 def kernel(function: Function) -> Function:
     """Compile with Numba, keeping the signature for type checks.
 
     Arithmetic may be reordered for vector instructions, but a NaN or an infinity survives it.
     """
+    # Numba's cache goes by name, and sees no change to a kernel or a constant in another file. So
+    # after an upgrade it would run old code, unless the name changes too.
+    function.__qualname__ += f"_{_SOURCES_DIGEST}"
     fastmath = {"reassoc", "contract", "arcp", "nsz", "afn"}
     compiler = njit(cache=True, nogil=True, fastmath=fastmath, error_model="numpy")
     return cast(Function, compiler(function))
