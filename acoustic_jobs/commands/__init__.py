@@ -10,6 +10,7 @@ from typing import NoReturn
 import typer
 
 from acoustic_jobs.commands.output import plain
+from acoustic_jobs.commands.unused_libraries import do_without
 from acoustic_jobs.errors import BadRecordingError, RunError, SettingsError
 
 # In the order of --help.
@@ -30,7 +31,7 @@ COMMANDS = {
     "evaluate": "Measure detection by DCASE's AUC and pAUC, on clips or on the lake.",
 }
 
-_OBJECTS_BETWEEN_COLLECTIONS = 100_000
+_OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
 
 _HELP = """Hear a machine fail: from archived recordings to named faults.
 
@@ -44,6 +45,8 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         # Imports make many objects and no garbage: walking them takes a quarter of a short command.
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         atexit.register(gc.freeze)
+        if sys.argv[1:2] == ["inspect"]:
+            do_without("scipy", "pandas")  # Numba and pyarrow would spend 0.2 s on them.
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     try:
         _application(called=arguments[:1])(arguments, prog_name="acoustic-jobs")

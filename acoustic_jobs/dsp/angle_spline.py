@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg.lapack import dpbsv
 
 from acoustic_jobs.dsp.kernel import kernel
 from acoustic_jobs.dsp.rotation import Rotation
@@ -111,7 +110,7 @@ def _normal_equations(
     penalty: NDArray[np.float64],
     projected: NDArray[np.float64],
 ) -> None:
-    """Fill both matrices in LAPACK's lower band storage, transposed."""
+    """Fill both matrices as bands: [column, places below the diagonal]."""
     for i in range(len(positions)):
         first, basis = _basis(positions[i], len(projected))
         for column in range(4):
@@ -125,6 +124,7 @@ def _normal_equations(
                 penalty[first + column, row - column] += weight
 
 
+@kernel
 def _likeliest_fit(
     positions: NDArray[np.float64], values: NDArray[np.float64], size: int
 ) -> NDArray[np.float64]:
@@ -132,19 +132,42 @@ def _likeliest_fit(
     _normal_equations(positions, values, gram, penalty, projected)
     least_deviance, best = np.inf, np.zeros(size)
     for stiffness in _STIFFNESSES:
-        factor, coefficients, failed = dpbsv((gram + stiffness * penalty).T, projected, lower=1)
-        if failed:
-            continue
-        misfit = values - _evaluate(coefficients, positions)
-        roughness = np.diff(coefficients, 3)
-        spread = misfit @ misfit + stiffness * (roughness @ roughness) + 1e-20
+        coefficients = projected.copy()
+        log_determinant = _solve_banded(gram + stiffness * penalty, coefficients)
+        fitted, spread = _evaluate(coefficients, positions), 1e-20
+        for i in range(len(values)):
+            spread += (values[i] - fitted[i]) ** 2
+        for first in range(size - 3):
+            roughness = 0.0
+            for place in range(4):
+                roughness += _THIRD_DIFFERENCE[place] * coefficients[first + place]
+            spread += stiffness * roughness**2
         deviance = (
-            (len(values) - 3) * np.log(spread)
-            + 2 * np.log(factor[0]).sum()
-            - (size - 3) * np.log(stiffness)
+            (len(values) - 3) * np.log(spread) + log_determinant - (size - 3) * np.log(stiffness)
         )
         if deviance < least_deviance:
             least_deviance, best = deviance, coefficients
         elif deviance > least_deviance + 20:
             break
     return best
+
+
+@kernel
+def _solve_banded(band: NDArray[np.float64], sides: NDArray[np.float64]) -> float:
+    """Solves in place, by LDLᵀ. Gives the log determinant, or NaN for a pivot not above 0."""
+    size, log_determinant = len(sides), 0.0
+    for column in range(size):
+        pivot = band[column, 0]
+        if not pivot > 0:
+            return np.nan
+        log_determinant += np.log(pivot)
+        for below in range(1, min(4, size - column)):
+            factor = band[column, below] / pivot
+            sides[column + below] -= factor * sides[column]
+            for further in range(below, 4):
+                band[column + below, further - below] -= factor * band[column, further]
+    for column in range(size - 1, -1, -1):
+        for below in range(1, min(4, size - column)):
+            sides[column] -= band[column, below] * sides[column + below]
+        sides[column] /= band[column, 0]
+    return log_determinant

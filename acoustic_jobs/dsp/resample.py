@@ -1,7 +1,7 @@
 """Anti-aliased resampling from even steps in time to even steps in shaft angle."""
 
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from math import ceil, floor, log2
 
 import numpy as np
@@ -117,15 +117,21 @@ def resample_by_angle(
     return out.reshape(turns.count, per_turn)
 
 
+@cache
+def _kaiser_window(stopband_db: float) -> tuple[NDArray[np.float64], NDArray[np.floating]]:
+    """Places from -1 to 1, and the window there. Its Bessel function is too slow to repeat."""
+    places = np.linspace(-1, 1, 2049)
+    return places, np.kaiser(len(places), 0.1102 * (stopband_db - 8.7))
+
+
 def _filter_table(keep_step: int, reject_step: int, stopband_db: float) -> NDArray[np.float32]:
     """A Kaiser-windowed sinc at even fractions of a sample's delay, 0 to 1: [phases + 1, taps]."""
     keep, reject = (2 ** (step / _FILTERS_PER_OCTAVE) for step in (keep_step, reject_step))
-    # Kaiser's formulas for length and shape; frequencies are in cycles per sample.
+    # Kaiser's formula for the length; frequencies are in cycles per sample.
     length = LANES * ceil((stopband_db - 8) / (14.36 * (reject - keep)) / LANES)
-    beta = 0.1102 * (stopband_db - 8.7)
     phases = ceil(_PHASES_PER_CYCLE * reject)
     lags = np.arange(length) - (length // 2 - 1) - np.arange(phases + 1)[:, None] / phases
-    window = np.i0(beta * np.sqrt(np.maximum(1 - (2 * lags / length) ** 2, 0)))
+    window = np.interp(2 * lags / length, *_kaiser_window(stopband_db))
     taps = window * np.sinc((keep + reject) * lags)
     table = aligned_empty(*taps.shape)
     table[:] = taps / taps.sum(axis=1, keepdims=True)
