@@ -47,6 +47,13 @@ def read_fixed_bands(
 
     A band that the spectrum does not span or resolve reads NaN. An infinite edge takes it all.
     """
+    power, floor = np.empty(len(levels)), np.empty(len(levels))
+    for index in range(len(levels)):
+        power[index] = power_at(levels, index, power_of)
+        floor[index] = floors[np.uint64(index) // np.uint64(BLOCK_BINS)]
+    for index in range(min(STEEP_BINS, len(levels))):
+        start, stop = max(index - STEEP_REACH_BINS, FIRST_BIN), index + STEEP_REACH_BINS + 1
+        floor[index] = median_power(levels, start, stop, averages, power_of)
     top = len(levels) - 0.5
     for band in range(len(edges_hz)):
         low = max(edges_hz[band, 0] / step_hz, 0.5)
@@ -54,17 +61,19 @@ def read_fixed_bands(
         if high > top or high - low < 1.5:
             out[band, :] = np.nan
             continue
-        power, floor = 0.0, 0.0
-        for index in range(int(low + 0.5), min(int(high + 0.5) + 1, len(levels))):
-            share = min(high, index + 0.5) - max(low, index - 0.5)
-            power += share * power_at(levels, index, power_of)
-            if index < STEEP_BINS:
-                start = max(index - STEEP_REACH_BINS, FIRST_BIN)
-                stop = index + STEEP_REACH_BINS + 1
-                floor += share * median_power(levels, start, stop, averages, power_of)
-            else:
-                floor += share * floors[index // BLOCK_BINS]
-        out[band, 0], out[band, 1], out[band, 2] = power, floor, (high - low) * step_hz
+        out[band, 0], out[band, 1] = _between(power, low, high), _between(floor, low, high)
+        out[band, 2] = (high - low) * step_hz
+
+
+@kernel
+def _between(by_bin: Reals, low: float, high: float) -> float:
+    """The sum from `low` to `high`, in which bin k reaches from k - 0.5 to k + 0.5."""
+    first, last = int(low + 0.5), min(int(high + 0.5), len(by_bin) - 1)
+    total = (first + 0.5 - low) * by_bin[first] + (high - last + 0.5) * by_bin[last]
+    whole = by_bin[first + 1 : last]
+    for index in range(len(whole)):
+        total += whole[index]
+    return float(total)
 
 
 @kernel

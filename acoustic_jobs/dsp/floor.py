@@ -50,17 +50,18 @@ def median_power(
 ) -> float:
     """The mean of noise bins, from their median, which lines do not lift."""
     window = levels[start:stop]
-    low, high = np.int32(window.min()), np.int32(window.max())
-    # Bisecting on the value needs no sort, and the counting vectorises.
+    least = most = window[0]
+    for index in range(len(window)):
+        least, most = min(least, window[index]), max(most, window[index])
+    low, high = np.int32(least), np.int32(most)
+    # Bisecting on the value needs no sort and no branch, and the counting vectorises.
     while low < high:
-        middle = np.int16((low + high) >> 1)
-        below = np.int32(0)
+        middle, below = np.int16((low + high) >> 1), np.int16(0)
         for index in range(len(window)):
-            below += np.int32(window[index] <= middle)
-        if 2 * below > len(window):
-            high = np.int32(middle)
-        else:
-            low = np.int32(middle + 1)
+            below = np.int16(below + np.int16(window[index] <= middle))
+        is_past = np.int32(2 * below > len(window))
+        high = np.int32(high + is_past * (middle - high))
+        low = np.int32(low + (1 - is_past) * (middle + 1 - low))
     # The median of a gamma distribution, after Wilson and Hilferty.
     return float(power_of[np.uint16(low)] / (1 - 1 / (9 * averages)) ** 3)
 

@@ -1,7 +1,6 @@
 """Spectra as the lake keeps them: whole steps of 0.05 dB, which pack into about a byte a bin."""
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
 STEP_DB = 0.05
@@ -19,10 +18,3 @@ def decode_power(levels: NDArray[np.int16]) -> NDArray[np.float32]:
     power: NDArray[np.float32] = np.exp(levels * np.float32(STEP_DB * np.log(10) / 10), dtype="f4")
     power[levels == NO_VALUE] = np.nan
     return power
-
-
-def flat_lists(column: pa.ChunkedArray) -> tuple[NDArray[np.int16], NDArray[np.int64]]:
-    """All values of a list column, and where each row's begin, with the end last."""
-    lists = column.combine_chunks()
-    offsets = lists.offsets.to_numpy().astype(np.int64)
-    return lists.flatten().to_numpy(), offsets - offsets[0]

@@ -1,5 +1,6 @@
 """Runs the band kernels over stored spectra."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 from acoustic_jobs.dsp import series
 from acoustic_jobs.dsp.fixed_bands import block_floors, find_tones, read_fixed_bands
 from acoustic_jobs.dsp.smear import SMEAR_HARMONICS, read_smear
-from acoustic_jobs.lake.spectra_codec import decode_power, flat_lists
+from acoustic_jobs.lake.spectra_codec import decode_power
 from acoustic_jobs.pipeline.band_layout import BandLayout
 
 # A speed that the sound did not confirm is known to this share.
@@ -85,5 +86,9 @@ def read_bands(spectra: pa.Table, rows: NDArray[np.intp], layout: BandLayout) ->
 
 
 def _rows(column: pa.ChunkedArray) -> list[NDArray[np.int16]]:
-    values, starts = flat_lists(column)
-    return np.split(values, starts[1:-1])
+    """Views of each row's values, chunk by chunk, because joining the chunks would copy them."""
+    rows = []
+    for lists in column.chunks:
+        values, offsets = lists.values.to_numpy(), lists.offsets.to_pylist()
+        rows += [values[first:stop] for first, stop in pairwise(offsets)]
+    return rows
