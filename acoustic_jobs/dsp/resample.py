@@ -155,28 +155,31 @@ def _interpolate(
     starts = np.empty((_ARC_SAMPLES, _ARCS_AT_ONCE), np.int32)
     rows = np.empty((_ARC_SAMPLES, _ARCS_AT_ONCE), np.int32)
     blends = np.empty((_ARC_SAMPLES, _ARCS_AT_ONCE), np.float32)
-    begins, spans, bows = np.empty(_ARCS_AT_ONCE), np.empty(_ARCS_AT_ONCE), np.empty(_ARCS_AT_ONCE)
+    # Within an arc, positions count from a whole sample, so that float32 holds them.
+    origins = np.empty(_ARCS_AT_ONCE, np.int32)
+    shapes = np.empty((3, _ARCS_AT_ONCE), np.float32)
+    begins, spans, bows = shapes[0], shapes[1], shapes[2]
     for first in range(0, len(out), _ARC_SAMPLES * _ARCS_AT_ONCE):
         chunk, times_s = out[first:], half_arcs_s[2 * first // _ARC_SAMPLES :]
         arcs = min(len(chunk) // _ARC_SAMPLES, _ARCS_AT_ONCE)
         for arc in range(arcs):
-            begins[arc] = times_s[2 * arc] * rate_hz
-            spans[arc] = span = times_s[2 * arc + 2] * rate_hz - begins[arc]
-            bow = 4 * (times_s[2 * arc + 1] * rate_hz - begins[arc]) - 2 * span
+            begin, middle, end = times_s[2 * arc], times_s[2 * arc + 1], times_s[2 * arc + 2]
+            whole = np.floor(begin * rate_hz)
+            origins[arc], begins[arc] = whole - (length // 2 - 1), begin * rate_hz - whole
+            spans[arc] = span = (end - begin) * rate_hz
             # Beside a standstill, a parabola would turn back.
-            bows[arc] = min(max(bow, -span), span)
+            bows[arc] = min(max(4 * (middle - begin) * rate_hz - 2 * span, -span), span)
         for place in range(_ARC_SAMPLES):
-            along = place / _ARC_SAMPLES
+            along, left = np.float32(place / _ARC_SAMPLES), np.float32(1 - place / _ARC_SAMPLES)
             for arc in range(arcs):
-                position = begins[arc] + along * (spans[arc] + (1 - along) * bows[arc])
-                position = min(max(position, 0.0), len(values))
-                whole = np.int32(position)
-                delay = (position - whole) * phases
-                starts[place, arc] = whole - (length // 2 - 1)
-                rows[place, arc] = np.int32(delay) * length
-                blends[place, arc] = delay - np.int32(delay)
+                position = begins[arc] + along * (spans[arc] + left * bows[arc])
+                delay = (position - np.floor(position)) * np.float32(phases)
+                row = min(np.floor(delay), np.float32(phases - 1))
+                starts[place, arc] = origins[arc] + np.int32(position)
+                rows[place, arc] = np.int32(row) * length
+                blends[place, arc] = delay - row
         source = values
-        lowest, highest = starts[0, 0], starts[-1, arcs - 1] + length
+        lowest, highest = starts[0, 0], starts[-1, arcs - 1] + length + 1
         if lowest < 0 or highest > len(values):
             source = np.zeros(highest - lowest, np.float32)
             inside = values[max(lowest, 0) : highest]

@@ -73,7 +73,7 @@ def window_in_place(spectra: NDArray[np.float32]) -> NDArray[np.float32]:
     for block in range(count):
         out, squared = spectra[block], power[block]
         copy_into(plain[1:-1], out)
-        # Taking away the window-weighted mean empties bin 0 and changes only bin 1.
+        # This takes away the window-weighted mean.
         plain[0], plain[1] = plain[2], 0
         for index in range(length - 2):
             out[index + 2] = half * plain[index + 2] - quarter * (plain[index] + plain[index + 4])
@@ -90,12 +90,8 @@ def _windowed_segments(
     segments = np.empty((len(starts), len(window)), np.float32)
     for segment in range(len(starts)):
         values, out = series[starts[segment] :], segments[segment]
-        weighted = np.float32(0)
         for index in range(len(window)):
-            weighted += values[index] * window[index]
-        mean = weighted * np.float32(2 / len(window))
-        for index in range(len(window)):
-            out[index] = (values[index] - mean) * window[index]
+            out[index] = values[index] * window[index]
     return segments
 
 
@@ -104,5 +100,7 @@ def _add_power(packed: NDArray[np.float32], power: NDArray[np.float32]) -> None:
     above_dc = power[1:]
     for segment in range(len(packed)):
         pairs = packed[segment, 1:]
+        # Taking away the window-weighted mean empties bin 0 and changes only bin 1.
+        pairs[0] += packed[segment, 0] / 2
         for k in range(len(above_dc)):
             above_dc[k] += pairs[2 * k] * pairs[2 * k] + pairs[2 * k + 1] * pairs[2 * k + 1]

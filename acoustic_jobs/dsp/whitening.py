@@ -64,21 +64,20 @@ def _local_and_typical(
 def _by_bin(floors: NDArray[np.float32], bins: int, reach: int) -> NDArray[np.float32]:
     """Each group's geometric mean with those within `reach`, interpolated between group centres."""
     bits, mean_bits = floors.view(np.int32), np.empty(len(floors), np.int32)
+    totals = np.zeros(len(floors) + 1)
+    for group in range(len(floors)):
+        totals[group + 1] = totals[group] + bits[group]
     for group in range(len(floors)):
         first, stop = max(group - reach, 0), min(group + reach + 1, len(floors))
-        total = 0
-        for near in range(first, stop):
-            total += bits[near]
-        mean_bits[group] = total // (stop - first)
+        mean_bits[group] = (totals[stop] - totals[first]) / (stop - first)
     means = mean_bits.view(np.float32)
-    floor = np.empty(bins, np.float32)
-    for k in range(bins):
-        floor[k] = means[0] if k < _FLOOR_BINS else means[-1]
+    floor = np.full(bins, means[-1])
+    floor[:_FLOOR_BINS] = means[0]
     for group in range(len(means) - 1):
-        between = floor[group * _FLOOR_BINS + _FLOOR_BINS // 2 :]
-        slope = (means[group + 1] - means[group]) / np.float32(_FLOOR_BINS)
+        start = np.uint64(group * _FLOOR_BINS + _FLOOR_BINS // 2)
+        level, slope = means[group], (means[group + 1] - means[group]) / np.float32(_FLOOR_BINS)
         for k in range(_FLOOR_BINS):
-            between[k] = means[group] + slope * np.float32(k)
+            floor[start + np.uint64(k)] = level + slope * np.float32(k)
     return floor
 
 
