@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from acoustic_jobs.dsp.blocks import TICKS_PER_BLOCK, Blocks, Series
 from acoustic_jobs.dsp.fourier import quickest_length, transform_in_place
-from acoustic_jobs.dsp.kernel import copy_into, kernel
+from acoustic_jobs.dsp.kernel import aligned_empty, copy_into, kernel
 from acoustic_jobs.dsp.ranks import median
 from acoustic_jobs.dsp.resample import (
     SAMPLES_PER_CYCLE,
@@ -184,7 +184,7 @@ def _whitened_band(
     """Bins `first` to `stop`, moved down to 0 Hz and padded. Each block gives two rows, of real and
     of imaginary parts, because two real transforms are quicker than a complex one.
     """
-    parts = np.empty((2 * len(gains), length), np.float32)
+    parts = aligned_empty(2 * len(gains), length)
     for block in range(len(gains)):
         source, gain = windowed[block, 2 * first :], gains[block, first:stop]
         real, imaginary = parts[2 * block], parts[2 * block + 1]

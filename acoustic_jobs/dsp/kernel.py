@@ -5,11 +5,13 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_CACHE_LINE_BYTES = 64
 _SOURCES = sorted(Path(__file__).parent.glob("*.py"))
 _SOURCES_DIGEST = sha256(b"".join(map(Path.read_bytes, _SOURCES))).hexdigest()[:8]
 
@@ -32,3 +34,11 @@ def copy_into(target: NDArray[Any], source: NDArray[Any]) -> None:
     """Fills `target` from the start of `source`. Numba's own slice assignment is far slower."""
     for index in range(len(target)):
         target[index] = source[index]
+
+
+@kernel
+def aligned_empty(rows: int, length: int) -> NDArray[np.float32]:
+    """A table that begins on a cache line, so that its vectors straddle none."""
+    room = np.empty(rows * length + _CACHE_LINE_BYTES, np.float32)
+    first = -np.int64(room.ctypes.data) % _CACHE_LINE_BYTES // room.itemsize
+    return room[first : first + rows * length].reshape(rows, length)

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from acoustic_jobs.dsp.blocks import Series
 from acoustic_jobs.dsp.fourier import power_of_two
-from acoustic_jobs.dsp.kernel import copy_into, kernel
+from acoustic_jobs.dsp.kernel import aligned_empty, copy_into, kernel
 from acoustic_jobs.dsp.rotation import Rotation
-from acoustic_jobs.dsp.vector_dot import GROUP, LANES, aligned_empty, blended_dots
+from acoustic_jobs.dsp.vector_dot import GROUP, LANES, blended_dots
 from acoustic_jobs.dsp.welch import hann
 
 # The share of a series' rate up to which it can be interpolated.
@@ -90,7 +90,7 @@ def resample_by_angle(
     """
     per_turn = power_of_two(max(SAMPLES_PER_CYCLE * highest_order, _ARC_SAMPLES))
     half_arcs_s = turns.times_s(2 * per_turn // _ARC_SAMPLES)
-    out = np.empty(turns.count * per_turn, np.float32)
+    out = aligned_empty(1, turns.count * per_turn)[0]
     fade_out = hann(2 * _ARC_SAMPLES)[_ARC_SAMPLES:]
     for first, stop, shortest_s, longest_s in turns.steady_runs:
         keep = highest_order / (shortest_s * series.rate_hz)

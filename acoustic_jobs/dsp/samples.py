@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
-from acoustic_jobs.dsp.kernel import kernel
+from acoustic_jobs.dsp.kernel import aligned_empty, kernel
 
 _FULL_SCALE = {np.int16: 2.0**15, np.int32: 2.0**31, np.float32: 1.0}
 _CLIPPED_FROM = 0.999
@@ -36,7 +36,7 @@ class SampleMeter:
 
     def read(self, starts: NDArray[np.int64], length: int) -> NDArray[np.float32]:
         """[blocks, length]. Successive blocks may overlap, but must leave no gap."""
-        blocks = np.empty((len(starts), length), np.float32)
+        blocks = aligned_empty(len(starts), length)
         self._counted = _read_blocks(
             self._buffer,
             self._step,

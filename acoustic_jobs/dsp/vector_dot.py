@@ -6,26 +6,14 @@ Numba's own loops reach vector speed only over hundreds of values, and a filter 
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 from llvmlite import ir  # type: ignore[import-untyped]
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
-from numpy.typing import NDArray
-
-from acoustic_jobs.dsp.kernel import kernel
 
 LANES = 16
 # Dot products that are made together, so that they share the work of adding up their lanes.
 GROUP = 8
-
-
-@kernel
-def aligned_empty(rows: int, length: int) -> NDArray[np.float32]:
-    """A table whose vectors straddle no cache line."""
-    room = np.empty(rows * length + LANES, np.float32)
-    first = -np.int64(room.ctypes.data) // room.itemsize % LANES
-    return room[first : first + rows * length].reshape(rows, length)
 
 
 @intrinsic  # type: ignore[untyped-decorator]

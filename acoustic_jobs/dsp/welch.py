@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from acoustic_jobs.dsp.fourier import transform_in_place
-from acoustic_jobs.dsp.kernel import copy_into, kernel
+from acoustic_jobs.dsp.kernel import aligned_empty, copy_into, kernel
 
 _HANN_MEAN_SQUARE = 3 / 8
 _BATCH_VALUES = 2**17
@@ -67,7 +67,7 @@ def window_in_place(spectra: NDArray[np.float32]) -> NDArray[np.float32]:
     vectorise. Gives their squared magnitudes [blocks, bins].
     """
     count, length = spectra.shape
-    power = np.empty((count, length // 2), np.float32)
+    power = aligned_empty(count, length // 2)
     plain = np.zeros(length + 2, np.float32)
     half, quarter = np.float32(0.5), np.float32(0.25)
     for block in range(count):
@@ -87,7 +87,7 @@ def window_in_place(spectra: NDArray[np.float32]) -> NDArray[np.float32]:
 def _windowed_segments(
     series: NDArray[np.float32], starts: NDArray[np.int64], window: NDArray[np.float32]
 ) -> NDArray[np.float32]:
-    segments = np.empty((len(starts), len(window)), np.float32)
+    segments = aligned_empty(len(starts), len(window))
     for segment in range(len(starts)):
         values, out = series[starts[segment] :], segments[segment]
         for index in range(len(window)):
