@@ -90,7 +90,7 @@ def resample_by_angle(
     """
     per_turn = power_of_two(max(SAMPLES_PER_CYCLE * highest_order, _ARC_SAMPLES))
     half_arcs_s = turns.times_s(2 * per_turn // _ARC_SAMPLES)
-    out = aligned_empty(1, turns.count * per_turn)[0]
+    out: NDArray[np.float32] = aligned_empty(1, turns.count * per_turn)[0]
     fade_out = hann(2 * _ARC_SAMPLES)[_ARC_SAMPLES:]
     for first, stop, shortest_s, longest_s in turns.steady_runs:
         keep = highest_order / (shortest_s * series.rate_hz)
