@@ -23,21 +23,24 @@ def median(values: NDArray[np.floating[Any]]) -> float:
 @kernel
 def running_quantile(values: NDArray[np.float64], width: int, share: float) -> NDArray[np.float64]:
     """Centred on each value, except at the ends, where the window stays whole."""
-    width = min(width, len(values))
-    windows, rank = len(values) - width + 1, round(share * (width - 1))
-    inner, lower = np.full(windows, -np.inf), np.empty(windows, np.int64)
-    # It is the greatest value with at most `rank` below it. Counting needs no branches.
-    for place in range(width):
-        candidates = values[place:]
-        lower[:] = 0
-        for other in range(width):
-            others = values[other:]
-            for window in range(windows):
-                lower[window] += others[window] < candidates[window]
-        for window in range(windows):
-            if lower[window] <= rank:
-                inner[window] = max(inner[window], candidates[window])
+    if not (width := min(width, len(values))):
+        return values
+    rank, window = round(share * (width - 1)), np.empty(width)
     centred = np.empty(len(values))
-    for index in range(len(values)):
-        centred[index] = inner[min(max(index - width // 2, 0), windows - 1)]
+    for newest in range(len(values)):
+        # The window stays sorted: the newest value moves from the oldest one's place to its own.
+        value, place, size = values[newest], newest, min(newest + 1, width)
+        if newest >= width:
+            place = 0
+            for index in range(width - 1):
+                place += window[index] < values[newest - width]
+        while place > 0 and window[place - 1] > value:
+            window[place], place = window[place - 1], place - 1
+        while place < size - 1 and window[place + 1] < value:
+            window[place], place = window[place + 1], place + 1
+        window[place] = value
+        if size == width:
+            centred[newest - (width - 1) // 2] = window[rank]
+    centred[: width // 2] = centred[width // 2]
+    centred[len(values) - (width - 1) // 2 :] = window[rank]
     return centred

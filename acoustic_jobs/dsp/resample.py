@@ -24,7 +24,7 @@ _PHASES_PER_CYCLE = 128
 _ARC_SAMPLES = 32
 _ARCS_AT_ONCE = 32
 _STEADY_SPEED_RATIO = 1.05
-_FILTERS_PER_OCTAVE = 64
+_FILTERS_PER_OCTAVE = 32
 # Filters for a shaft that is nearly at rest are large and seldom needed again.
 _LOWEST_REMEMBERED_EDGE = 1 / 1024
 
