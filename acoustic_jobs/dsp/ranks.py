@@ -23,8 +23,9 @@ def median(values: NDArray[np.floating[Any]]) -> float:
 @kernel
 def running_quantile(values: NDArray[np.float64], width: int, share: float) -> NDArray[np.float64]:
     """Centred on each value, except at the ends, where the window stays whole."""
-    if not (width := min(width, len(values))):
-        return values
+    if len(values) == 0:
+        return values.copy()
+    width = min(width, len(values))
     rank, window = round(share * (width - 1)), np.empty(width)
     centred = np.empty(len(values))
     for newest in range(len(values)):
