@@ -10,8 +10,8 @@ from typing import NoReturn
 import typer
 
 from acoustic_jobs.commands.output import plain
-from acoustic_jobs.commands.unused_libraries import do_without
 from acoustic_jobs.errors import BadRecordingError, RunError, SettingsError
+from acoustic_jobs.unused_libraries import do_without
 
 # In the order of --help.
 COMMANDS = {
@@ -45,8 +45,8 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         # Imports make many objects and no garbage: walking them takes a quarter of a short command.
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         atexit.register(gc.freeze)
-        if sys.argv[1:2] == ["inspect"]:
-            do_without("scipy", "pandas")  # Numba and pyarrow would spend 0.2 s on them.
+        # pyarrow and Numba would each spend 0.1 s on importing one of these.
+        do_without("pandas", *["scipy"] * (sys.argv[1:2] == ["inspect"]))
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     try:
         _application(called=arguments[:1])(arguments, prog_name="acoustic-jobs")

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
+from functools import partial
 from itertools import cycle, product
 from tempfile import gettempdir
 from typing import Any
@@ -14,6 +15,7 @@ from typing import Any
 from acoustic_jobs.errors import RunError
 from acoustic_jobs.fleet.settings import Fleet
 from acoustic_jobs.pipeline.workers import Result, Workers
+from acoustic_jobs.unused_libraries import do_without
 
 CONNECT_PATIENCE_S = 30.0
 WORKER_PATIENCE_S = 120.0
@@ -22,6 +24,7 @@ _MIB = 2**20
 _ONE_THREAD = ("OMP", "MKL", "OPENBLAS", "NUMBA")
 _WORKER_ENVIRONMENT = {
     **{f"{library}_NUM_THREADS": 1 for library in _ONE_THREAD},
+    "OPENCV_FOR_THREADS_NUM": 1,
     # By default each recording's buffers go back to the system, and are faulted in again.
     "MALLOC_TRIM_THRESHOLD_": 256 * _MIB,
     "MALLOC_MMAP_THRESHOLD_": 32 * _MIB,
@@ -50,6 +53,7 @@ class DaskWorkers(Workers):
         self._fleet = fleet
         self._resources = ExitStack()
         self._starting: Future[None] | None = None
+        self._ending: Future[None] | None = None
         self._client: Any = None
         self._executor: Any = None
         self._workers_seen_at = 0.0
@@ -59,9 +63,7 @@ class DaskWorkers(Workers):
             # Two threads that import the same modules at once can deadlock.
             import distributed  # noqa: F401
 
-            thread = ThreadPoolExecutor(1)
-            self._starting = thread.submit(self._start, rehearsals)
-            thread.shutdown(wait=False)
+            self._starting = _in_background(partial(self._start, rehearsals))
 
     def wait_until_ready(self) -> None:
         if self._starting:
@@ -83,10 +85,15 @@ class DaskWorkers(Workers):
         if time.monotonic() - self._workers_seen_at > WORKER_PATIENCE_S:
             raise RunError("Dask has had no worker for minutes. The next run finishes this work.")
 
-    def close(self) -> None:
-        if self._starting:
+    def dismiss(self) -> None:
+        if self._starting and not self._ending:
             self._starting.exception()
-        self._resources.close()
+            self._ending = _in_background(self._resources.close)
+
+    def close(self) -> None:
+        self.dismiss()
+        if self._ending:
+            self._ending.result()
 
     def _start(self, rehearsals: Sequence[Callable[[], None]]) -> None:
         address = self._fleet.dask_scheduler
@@ -140,7 +147,16 @@ class DaskWorkers(Workers):
             silence_logs=logging.CRITICAL,
         )
         self._resources.enter_context(cluster)
-        return self._resources.enter_context(Client(cluster, set_as_default=False))
+        client = self._resources.enter_context(Client(cluster, set_as_default=False))
+        client.run(do_without, "pandas")
+        return client
+
+
+def _in_background(action: Callable[[], None]) -> Future[None]:
+    thread = ThreadPoolExecutor(1)
+    done = thread.submit(action)
+    thread.shutdown(wait=False)
+    return done
 
 
 def _restore_environment(before: dict[str, str]) -> None:

@@ -55,6 +55,9 @@ class Workers:
     def check_alive(self) -> None:
         """Raises RunError if no job can be expected to finish."""
 
+    def dismiss(self) -> None:
+        """No job will follow. They may begin to end, in the background."""
+
     def close(self) -> None:
         pass
 
@@ -72,9 +75,15 @@ def guarded(action: Callable[[Job], Result], job: Job) -> Result | Failure:
 
 
 def run_jobs(
-    workers: Workers, action: Callable[[Job], Result], jobs: Iterable[Job]
+    workers: Workers,
+    action: Callable[[Job], Result],
+    jobs: Iterable[Job],
+    meanwhile: Callable[[], None] | None = None,
 ) -> Iterator[tuple[Job, Result | Failure]]:
-    """In order of completion. `jobs` is drawn on only as workers come free."""
+    """In order of completion. `jobs` is drawn on only as workers come free.
+
+    `meanwhile` is done here once the first jobs are under way.
+    """
     waiting = iter(jobs)
     running: dict[Future[Any], Job] = {}
     suspects: list[Job] = []
@@ -83,6 +92,9 @@ def run_jobs(
             running[workers.submit(partial(guarded, action, job))] = job
         if not running:
             break
+        if meanwhile:
+            meanwhile()
+            meanwhile = None
         for future in _finished(workers, running):
             job = running.pop(future)
             if (error := future.exception()) and workers.is_death(error):
@@ -123,10 +135,11 @@ def run_packs(
     workers: Workers,
     action: Callable[[list[Job]], list[Result | Failure]],
     packs: Iterable[list[Job]],
+    meanwhile: Callable[[], None] | None = None,
 ) -> Iterator[tuple[Job, Result | Failure]]:
     """`action` answers for each item of a pack. One that fails whole is tried item by item."""
     singles: list[list[Job]] = []
-    for items, results in run_jobs(workers, action, packs):
+    for items, results in run_jobs(workers, action, packs, meanwhile):
         if not isinstance(results, Failure):
             yield from zip(items, results, strict=True)
         elif len(items) == 1:

@@ -1,4 +1,4 @@
-"""Keeps a short command from loading libraries that others import wherever they are installed."""
+"""Keeps a process from loading libraries that others import wherever they are installed."""
 
 import sys
 
