@@ -89,11 +89,11 @@ def _check_reachable() -> None:
 
 @contextmanager
 def _serving(listener: socket.socket) -> Iterator[None]:
-    import uvicorn
     from prefect.server.api.server import create_app
 
-    application = create_app(ephemeral=True)
-    server = uvicorn.Server(uvicorn.Config(application, log_config=None, lifespan="on"))
+    from acoustic_jobs.flows.prompt_server import PromptServer
+
+    server = PromptServer(create_app(ephemeral=True))
     thread = threading.Thread(target=copy_context().run, args=(server.run, [listener]), daemon=True)
     thread.start()
     while not server.started:
@@ -105,7 +105,7 @@ def _serving(listener: socket.socket) -> Iterator[None]:
     finally:
         APILogWorker.drain_all()
         EventsWorker.drain_all()
-        server.should_exit = True
+        server.stop()
         thread.join()
 
 

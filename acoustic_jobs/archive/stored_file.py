@@ -50,12 +50,20 @@ class StoredFile:
 
     def _fetch(self, start: int, stop: int) -> memoryview:
         # Asking for one byte past the listed end shows a file that has grown.
-        data = self._fs.cat_file(self._path, start=start, end=stop + (stop == self.size))
+        end, etag = stop + (stop == self.size), None
+        if "s3" in self._fs.protocol:
+            from acoustic_jobs.archive.s3_range import read_s3_range
+
+            data, etag = read_s3_range(self._fs, self._path, start, end)
+        else:
+            data = memoryview(self._fs.cat_file(self._path, start=start, end=end))
         if len(data) != stop - start:
             raise FileChangedError(f"{self._path} no longer has the {self.size} bytes listed")
-        if self._version is not None and self._current_version() != self._version:
-            raise FileChangedError(f"{self._path} was replaced while it was being read")
-        return memoryview(data)
+        if self._version is not None:
+            found = version_of({"ETag": etag}) if etag else self._current_version()
+            if found != self._version:
+                raise FileChangedError(f"{self._path} was replaced while it was being read")
+        return data
 
     def _current_version(self) -> str:
         info = self._fs.info(self._path, refresh=True)

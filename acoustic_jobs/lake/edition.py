@@ -78,11 +78,12 @@ class Edition:
         periods: Collection[str] | None = None,
     ) -> dict[str, str]:
         """The table's files by path, in order of period, with this edition's changes."""
-        found = {path: v for path, v in self._stored.items() if path_table(path) == table.name}
+        folder = f"{table.name}/"
+        found = {path: v for path, v in self._stored.items() if path.startswith(folder)}
         for path, data in self._staged.items():
             if data is None:
                 found.pop(path, None)
-            elif path_table(path) == table.name:
+            elif path.startswith(folder):
                 found[path] = file_version(BytesIO(data))
         chosen = [path for path in found if _is_within(table, path, first, last, periods)]
         return {path: found[path] for path in sorted(chosen, key=lambda at: (path_period(at), at))}

@@ -76,7 +76,7 @@ def hold_lease(store: Store, command: str) -> Iterator[str]:
             renewer.join()
             # A lease that is left behind delays the next run at worst.
             with suppress(StoreError, LeaseError):
-                check_lease(hasty, holder.token)
+                check_lease_unless_recent(hasty, holder.token)
                 if has_stragglers:
                     hasty.write(LEASE, _ABANDONED)
                 else:
@@ -87,8 +87,19 @@ def hold_lease(store: Store, command: str) -> Iterator[str]:
 
 
 def check_lease(store: Store, token: str) -> None:
+    _read_own(store, token)
+
+
+def check_lease_unless_recent(store: Store, token: str) -> None:
+    seen, asked_s = _last_seen.get(store.location, ("", 0.0))
+    # The wall clock, because the monotonic one stands still while a host is suspended.
+    if not (store.is_remote and seen == token and 0 <= time.time() - asked_s < TRUST_S):
+        check_lease(store, token)
+
+
+def _read_own(store: Store, token: str) -> bytes | None:
     asked_s = time.time()
-    holder = _decode(store.read(LEASE))
+    holder = _decode(found := store.read(LEASE))
     if holder is None or holder.token != token:
         _last_seen.pop(store.location, None)
         successor = f" to {holder}" if holder else ""
@@ -97,13 +108,7 @@ def check_lease(store: Store, token: str) -> None:
             "The next run finishes its work."
         )
     _last_seen[store.location] = token, asked_s
-
-
-def check_lease_unless_recent(store: Store, token: str) -> None:
-    seen, asked_s = _last_seen.get(store.location, ("", 0.0))
-    # The wall clock, because the monotonic one stands still while a host is suspended.
-    if not (store.is_remote and seen == token and 0 <= time.time() - asked_s < TRUST_S):
-        check_lease(store, token)
+    return found
 
 
 def _this_process(command: str) -> Holder:
@@ -164,9 +169,8 @@ def _runs(holder: Holder) -> bool:
 
 
 def _renew(store: Store, us: Holder, ending: threading.Event) -> None:
-    while not ending.wait(RENEW_S):
-        with suppress(StoreError):
-            found = store.read(LEASE)
-            if (holder := _decode(found)) is None or holder.token != us.token:
-                return
-            store.swap(LEASE, found, replace(us, renewed_s=time.time()).encode())
+    with suppress(LeaseError):
+        while not ending.wait(RENEW_S):
+            with suppress(StoreError):
+                found = _read_own(store, us.token)
+                store.swap(LEASE, found, replace(us, renewed_s=time.time()).encode())

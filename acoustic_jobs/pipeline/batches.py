@@ -15,9 +15,11 @@ _MIB = 2**20
 FILE_COST = _MIB
 MOST_COST = 512 * _MIB
 LEAST_COST = 24 * _MIB
-# With a bucket, a batch waits for its first fetch and its last write, so it must be longer.
-_REMOTE_MOST_COST = 2048 * _MIB
-_REMOTE_LEAST_COST = 384 * _MIB
+# With a bucket, a batch waits for its first fetch and its last write, so there must be few.
+_REMOTE_MOST_COST = 4096 * _MIB
+_REMOTE_LEAST_COST = 128 * _MIB
+# Of what is left, a round of batches takes this share.
+_SHARE, _REMOTE_SHARE = 0.5, 0.75
 
 
 @dataclass(frozen=True)
@@ -60,16 +62,20 @@ def share_out(
 ) -> list[list[PartJob]]:
     left = sum(cost_of(reading) for each in machines for reading in each.plan.readings())
     least, most = (_REMOTE_LEAST_COST, _REMOTE_MOST_COST) if remote else (LEAST_COST, MOST_COST)
-    least = min(least, left // workers)
+    share = _REMOTE_SHARE if remote else _SHARE
     batches: list[list[PartJob]] = []
-    room = 0.0
+    room = size = 0.0
 
     def fitting(readings: list[Reading]) -> int:
         """How many of these the next part takes. A full batch gives way to a new one."""
-        nonlocal room
+        nonlocal room, size
         if room <= 0:
+            # A round has a batch of one size for each worker. The last takes all that is left.
+            if len(batches) % workers == 0:
+                is_last = (1 - share) * left / workers < least
+                size = min(most, max(1, (1 if is_last else share) * left / workers))
             batches.append([])
-            room = min(most, max(least, left / (2 * workers), 1))
+            room = size
         cost = 0
         for number, reading in enumerate(readings, 1):
             if (cost := cost + cost_of(reading)) >= min(room, MOST_COST):

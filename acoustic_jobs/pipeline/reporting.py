@@ -20,6 +20,12 @@ def write_report(fleet: Fleet, workers: Workers | None = None) -> str:
     return site.write_report(fleet, spread=partial(_spread, workers))
 
 
+def get_ready_to_report() -> None:
+    from acoustic_jobs.report import rendering, site  # noqa: F401
+
+    rendering.compile_templates()
+
+
 def refresh_report(fleet: Fleet, workers: Workers | None = None) -> str | None:
     """The same, but only where a report of ours is already there."""
     from acoustic_jobs.report.destination import INDEX, Destination, default_location

@@ -16,7 +16,7 @@ from acoustic_jobs.pipeline.ledger import with_rejections
 from acoustic_jobs.pipeline.notices import post_notices, take_notice
 from acoustic_jobs.pipeline.progress import progress_bar
 from acoustic_jobs.pipeline.reading import read_recordings
-from acoustic_jobs.pipeline.reporting import refresh_report, write_report
+from acoustic_jobs.pipeline.reporting import get_ready_to_report, refresh_report, write_report
 from acoustic_jobs.pipeline.summary import Summary
 from acoustic_jobs.pipeline.survey import MachineWork, Request, Survey, check_request
 from acoustic_jobs.pipeline.warm_up import rehearse_analysis, rehearse_bands
@@ -111,8 +111,9 @@ class Run:
             jobs.sort(key=lambda job: job.since or date.max)
             packs = self._pack(jobs, lambda job: job.rows, MOST_ROWS_AT_ONCE)
             score = partial(score_and_publish, self._lake)
+            meanwhile = get_ready_to_report if self._request.with_report else None
             with progress_bar("Scoring", len(jobs)) as advance:
-                for job, result in run_packs(self._workers, score, packs):
+                for job, result in run_packs(self._workers, score, packs, meanwhile):
                     advance(1)
                     if isinstance(result, Failure):
                         self._give_up(job.name, result)
@@ -163,6 +164,7 @@ class Run:
                 self.summary.troubles.append(f"The report was not written: {written.message}")
             elif written:
                 self.summary.report, inputs["reported"] = written, shown
+        self._workers.dismiss()
         # Until every machine has a log file's rows, it counts as unread.
         if not (survey.failed or self._request.machines):
             inputs["logs"] = survey.logs.state

@@ -35,7 +35,7 @@ from acoustic_jobs.pipeline.ledger import Reading, started_at
 from acoustic_jobs.pipeline.read_ahead import read_ahead
 from acoustic_jobs.pipeline.workers import Failure, guarded
 
-_REQUESTS_AT_ONCE = 16
+_REQUESTS_AT_ONCE = 32
 # After this many passing failures in a row the archive is down, and waiting for each is no use.
 _MOST_FAILURES_IN_A_ROW = 8
 

@@ -28,7 +28,8 @@ def rehearse_analysis(machines: Sequence[Machine], archive: str) -> None:
     from acoustic_jobs.pipeline.analysis import Excerpt, analyse_excerpts
 
     import_module(f"{__package__}.spectra_parts")
-    open_location(archive)
+    if "s3" in (filesystem := open_location(archive)[0]).protocol:
+        filesystem.connect()
     for machine in machines:
         tach, shaft_hz = machine.tach, max(machine.rpm or [_USUAL_RPM]) / 60
         tach_channel = (tach and tach.channel) or 0

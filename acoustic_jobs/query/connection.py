@@ -39,7 +39,11 @@ def connect_for_run(
     store: Store, manifests: Collection[Manifest], names: Collection[str]
 ) -> DuckDBPyConnection:
     """For the lease holder, over these manifests' files as they are found."""
-    return connect_snapshot(Snapshot(store, manifests, as_found=True), names)
+    connection = connect_snapshot(Snapshot(store, manifests, as_found=True), names)
+    if not store.is_remote:
+        # A run reads many small files, over which threads only fight for the GIL.
+        connection.execute("SET threads = 1; SET async_threads = 0")
+    return connection
 
 
 def take_snapshot(location: str, names: Collection[str]) -> Snapshot:

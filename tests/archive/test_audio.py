@@ -22,6 +22,8 @@ SOUND = np.random.default_rng(0).integers(-20_000, 20_000, (5 * RATE_HZ + 1, 2))
 class Store:
     """One file, whose requests are counted and can be made to fail."""
 
+    protocol = "counted"
+
     def __init__(self, content, fail_at=None):
         self.content, self.fail_at, self.requests, self.etag = content, fail_at, 0, "first"
 

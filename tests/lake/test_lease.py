@@ -4,10 +4,11 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import psutil
 import pytest
-from lake_rows import energies, publish
+from lake_rows import Killed, energies, publish
 
 from acoustic_jobs.lake import lease
 from acoustic_jobs.lake.band_tables import BAND_ENERGIES
@@ -21,6 +22,7 @@ from acoustic_jobs.lake.writer import writing
 def quick_lease(monkeypatch):
     monkeypatch.setattr(lease, "RENEW_S", 0.05)
     monkeypatch.setattr(lease, "EXPIRE_S", 0.3)
+    monkeypatch.setattr(lease, "TRUST_S", 0.1)
 
 
 def leave_lease(location, **changes):
@@ -81,6 +83,38 @@ def test_a_writer_that_lost_its_lease_writes_nothing_and_leaves_the_new_one(tmp_
         with pytest.raises(LeaseError, match=r"lost its lease to nightly .* on other"):
             edition.publish()
     assert lake.store.names() == [".lock", ".staging", "lake.json", "lease.json"]
+
+
+def test_in_a_bucket_one_check_serves_until_it_is_too_old(minio, monkeypatch):
+    monkeypatch.setattr(lease, "TRUST_S", 3600)
+    monkeypatch.setattr(lease, "RENEW_S", 3600)
+    with writing(minio.new_bucket(), "nightly") as lake:
+        lake.change({"a": b"1"})
+        lake.store.write("lease.json", b"taken")
+        lake.change({"b": b"2"})
+        monkeypatch.setattr(lease, "TRUST_S", 0)
+        with pytest.raises(LeaseError, match="lost its lease"):
+            lake.change({"c": b"3"})
+    assert lake.store.names() == ["a", "b", "lake.json", "lease.json"]
+
+
+@pytest.mark.parametrize("ending", ["killed", "failed"])
+def test_a_former_runs_worker_writes_nothing_once_the_next_run_has_begun(
+    minio, quick_lease, monkeypatch, ending
+):
+    monkeypatch.setattr(lease, "TRUST_S", 0.5)
+    location = minio.new_bucket()
+    with suppress(Killed), writing(location, "nightly") as worker:
+        worker.change({"a": b"1"})
+        left, as_the_worker_remembers = worker.store.read("lease.json"), dict(lease._last_seen)
+        if ending == "failed":
+            raise Killed
+    if ending == "killed":
+        worker.store.write("lease.json", left)
+    with writing(location, "backfill"):
+        monkeypatch.setattr(lease, "_last_seen", as_the_worker_remembers)
+        with pytest.raises(LeaseError, match="lost its lease to backfill"):
+            worker.change({"b": b"2"})
 
 
 @pytest.mark.parametrize("expected", [None, b"dead holder"])

@@ -38,6 +38,17 @@ def test_every_file_is_in_one_bounded_batch_and_every_worker_has_some(count, siz
     assert max(loads) < 1.1 * sum(costs) / 4
 
 
+@pytest.mark.parametrize("count", [20, 480, 1440])
+def test_from_a_bucket_workers_get_few_batches_and_equal_loads(count):
+    batches = share_out([minutes(count, 10**7)], UTC, workers=2, remote=True)
+    loads = [0, 0]
+    for batch in batches:
+        loads[loads.index(min(loads))] += sum(len(job.change.readings) for job in batch)
+    assert sum(loads) == count
+    assert abs(loads[0] - loads[1]) <= 2
+    assert len(batches) <= 8
+
+
 def test_jobs_are_drawn_only_as_workers_come_free():
     drawn, most_ahead = [], 0
     jobs = (drawn.append(number) or number for number in range(100))

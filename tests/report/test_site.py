@@ -1,5 +1,7 @@
+import pickle
 import re
 import shutil
+from copy import deepcopy
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from zoneinfo import ZoneInfo
@@ -12,6 +14,8 @@ from acoustic_jobs.errors import RunError
 from acoustic_jobs.lake.folder_store import FolderStore
 from acoustic_jobs.lake.manifest import read_manifest
 from acoustic_jobs.lake.writer import reading
+from acoustic_jobs.pipeline import reporting
+from acoustic_jobs.pipeline.workers import Workers
 from acoustic_jobs.report import history, site
 from acoustic_jobs.report.destination import default_location, page_path
 from acoustic_jobs.report.machine_files import MachineFiles
@@ -96,6 +100,26 @@ def test_a_lake_in_a_bucket_gives_the_same_pages_ready_for_a_browser(plant, mini
     path = page_path("Lüfter 3/B")
     assert filesystem.cat_file(f"{lake}/report/{path}") == (plant.report / path).read_bytes()
     assert filesystem.info(f"{lake}/report/{path}")["ContentType"].startswith("text/html")
+
+
+class DistantWorkers(Workers):
+    """Jobs and their results are copied, as between processes."""
+
+    count, jobs = 2, 0
+
+    def submit(self, job):
+        self.jobs += 1
+        return super().submit(lambda: deepcopy(pickle.loads(pickle.dumps(job))()))
+
+
+def test_workers_draw_the_same_pages_and_only_those_that_changed(plant, tmp_path, monkeypatch):
+    monkeypatch.setitem(site._PAGES_IN_A_PACK, False, 1)
+    fleet, workers = with_settings(plant.fleet, report=str(tmp_path)), DistantWorkers()
+    for _ in range(2):
+        reporting.write_report(fleet, workers)
+        assert workers.jobs == len(fleet.machines)
+    for path in map(page_path, fleet.machines):
+        assert (tmp_path / path).read_bytes() == (plant.report / path).read_bytes()
 
 
 def test_a_machine_that_a_run_left_halfway_stops_no_other(plant, tmp_path, monkeypatch):
