@@ -13,7 +13,8 @@ class ModelName(StrEnum):
 
 
 class Model(Protocol):
-    normal_scores: "Floats"
+    @property
+    def normal_scores(self) -> "Floats": ...
 
     def score(self, features: "Features") -> "Floats": ...
 

@@ -1,7 +1,6 @@
 """How far a whole spectrum lies from normal, judged where the machine itself is heard."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from acoustic_jobs.model.neighbourhood import Neighbourhood, own_spacing, squared_distances
 from acoustic_jobs.model.sounds import Floats, Sounds, machine_floor, machine_share
@@ -16,17 +15,15 @@ class SpectrumDistance:
     A band counts by the share that the machine has in it, and by how well it repeats.
     """
 
-    def __init__(
-        self, examples: Sounds, held_out: Neighbourhood, barred: NDArray[np.bool_]
-    ) -> None:
+    def __init__(self, examples: Sounds, held_out: Neighbourhood, plain: Floats) -> None:
+        """`plain` are the examples' squared distances from each other, infinite where barred."""
         self._mean = examples.mean
         self._levels = examples.shape
         self._floor = machine_floor(examples.mean)
-        plain = np.where(barred, np.inf, squared_distances(self._levels, self._levels))
         two_nearest = np.argpartition(plain, 1, axis=1)[:, :2]
         squares = ((self._levels[:, None] - self._levels[two_nearest]) ** 2).sum(axis=1)
         self._variances = squares + _SHARED_SCATTER * squares.mean(axis=0) + _LEAST_VARIANCE_DB2
-        squared = np.where(barred, np.inf, self._squared(examples, held_out))
+        squared = np.where(np.isinf(plain), np.inf, self._squared(examples, held_out))
         self._spacing = own_spacing(squared)
         self.held_out = self._scaled(squared)
 

@@ -9,7 +9,6 @@ import numpy as np
 from acoustic_jobs.model.neighbourhood import Neighbourhood
 from acoustic_jobs.model.sounds import Floats, Sounds, machine_floor, machine_share
 
-_BACKGROUND_POWER = 4  # of the background's share: only a band that it all but fills counts
 _LEAST_USUAL_DB = 0.7  # a steady hall must not make every slight change a doubtful one
 
 
@@ -21,7 +20,6 @@ class Doubt:
         self._floor = machine_floor(examples.levels)
         self._usual_db = np.maximum(self._foreign_change_db(examples, held_out), _LEAST_USUAL_DB)
         self._typical_db = np.median(self._usual_db)
-        self.held_out = self.measure(examples, held_out)
 
     def measure(self, sounds: Sounds, neighbourhood: Neighbourhood) -> Floats:
         usual_db = np.sqrt(neighbourhood.domain @ self._usual_db * self._typical_db)
@@ -31,6 +29,13 @@ class Doubt:
         expected = neighbourhood.nearest @ self._levels
         change = sounds.levels - expected
         # A machine that is quieter all over has not changed its background.
-        change -= np.minimum(np.median(change, axis=1, keepdims=True), 0)
-        background = (1 - machine_share(self._floor, expected)) ** _BACKGROUND_POWER
+        change -= np.minimum(_row_medians(change), 0)
+        # To the fourth power: only a band that the background all but fills counts.
+        background = np.square(np.square(1 - machine_share(self._floor, expected)))
         return np.asarray(np.maximum(background * change, -change).mean(axis=1))
+
+
+def _row_medians(values: Floats) -> Floats:
+    """[rows, 1]. Sorting short rows is several times quicker than NumPy's median."""
+    ranked, count = np.sort(values, axis=1), values.shape[1]
+    return np.asarray((ranked[:, (count - 1) // 2, None] + ranked[:, count // 2, None]) / 2)

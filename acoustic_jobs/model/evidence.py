@@ -65,25 +65,21 @@ class Evidence:
 
         squares = (self._knocking - held_out.nearest @ self._knocking) ** 2
         self._knocking_variances = (squares + squares.mean(axis=0)) / 2
-        self.held_out = self.measure(examples, held_out)
 
     def measure(self, sounds: Sounds, neighbourhood: Neighbourhood) -> Floats:
         changes, audibility = self._standardise(sounds, neighbourhood)
         matches, sizes = self._match(changes @ self._whitening, audibility, neighbourhood)
         scatter = np.sqrt(neighbourhood.domain @ self._match_variances)
         sizes = sizes * self._usual_match / scatter + _LEAST_FAULT_SIZE
-        in_spectrum = _log_ratios(matches / scatter, sizes) + self._faults.log_odds
+        in_spectrum = _log_likelihood(matches / scatter, sizes, self._faults.log_odds)
 
         change = _knocking(sounds) - neighbourhood.nearest @ self._knocking
         variance = neighbourhood.domain @ self._knocking_variances + _LEAST_KNOCKING_VARIANCE_DB2
-        in_time = _log_ratios(change / np.sqrt(variance), _KNOCKING_SIZE)
-        in_time += np.log(_KNOCKING_ODDS / change.shape[1])
+        log_odds = np.log(_KNOCKING_ODDS / change.shape[1])
+        in_time = _log_likelihood(change / np.sqrt(variance), _KNOCKING_SIZE, log_odds)
 
-        ratios = np.hstack([*in_spectrum, *in_time])
-        highest = ratios.max(axis=1)
-        total = np.exp(np.maximum(ratios - highest[:, None], -30)).sum(axis=1)
         all_odds = (len(_FAULT_WIDTHS_BANDS) + _KNOCKING_ODDS) * (1 + _FALL_ODDS)
-        return np.asarray(highest + np.log(total / all_odds))
+        return np.asarray(np.logaddexp(in_spectrum, in_time) - np.log(all_odds))
 
     def _standardise(self, sounds: Sounds, neighbourhood: Neighbourhood) -> tuple[Floats, Floats]:
         """Each band's change, and what a fault would change it by, in units of its scatter."""
@@ -111,12 +107,18 @@ def _misfit(changes: Floats) -> Floats:
     return np.asarray(np.abs(changes).mean(axis=1, keepdims=True) + _LEAST_MISFIT)
 
 
-def _log_ratios(z: Floats, size: Floats | float) -> Floats:
-    """[2, *z.shape]: a rise and a fall of about `size`, each against z being standard normal."""
-    variance = 1 + (_FAULT_SCATTER * size) ** 2
-    either = (z**2 - (z**2 + size**2) / variance - np.log(variance)) / 2
+def _log_likelihood(z: Floats, size: Floats | float, log_odds: Floats | float) -> Floats:
+    """The log of a sum over faults, by their odds: the likelihood of a rise or a fall of about
+    `size`, against that of z [observations, faults] being standard normal.
+    """
+    squares, size_squared = z * z, size * size
+    variance = 1 + _FAULT_SCATTER**2 * size_squared
+    either = (squares - (squares + size_squared) / variance - np.log(variance)) / 2 + log_odds
     lean = z * size / variance
-    return np.array([either + lean, either - lean + np.log(_FALL_ODDS)])
+    highest = (either + np.abs(lean)).max(axis=1, keepdims=True)
+    either -= highest
+    rises, falls = (np.exp(np.maximum(logs, -30)) for logs in (either + lean, either - lean))
+    return np.asarray(highest[:, 0] + np.log(rises.sum(axis=1) + _FALL_ODDS * falls.sum(axis=1)))
 
 
 @lru_cache(maxsize=16)

@@ -1,6 +1,7 @@
 """The default model: several ways to compare a sound with its nearest normal ones, as one score."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -55,18 +56,22 @@ class NeighbourModel:
         groups = np.arange(len(examples)) if groups is None else groups
         barred = groups[:, None] == groups
         squared = np.where(barred, np.inf, squared_distances(sounds.shape, sounds.shape))
-        held_out = self._neighbourhood(squared, rpm)
-        self._distance = SpectrumDistance(sounds, held_out, barred)
+        self._held_out = held_out = self._neighbourhood(squared, rpm)
+        self._distance = SpectrumDistance(sounds, held_out, squared)
         self._evidence = Evidence(sounds, held_out)
         self._doubt = Doubt(sounds, held_out)
         self._surprise = Surprise(sounds, held_out)
         self._usual_surprise = self._surprise.held_out**4
         self._typical_surprise = np.median(self._usual_surprise)
-        self.normal_scores = self._combine(
-            self._evidence.held_out,
+
+    @cached_property
+    def normal_scores(self) -> Floats:
+        held_out = self._held_out
+        return self._combine(
+            self._evidence.measure(self._examples, held_out),
             self._distance.held_out,
             self._surprise.held_out,
-            self._doubt.held_out,
+            self._doubt.measure(self._examples, held_out),
             held_out,
         )
 
@@ -96,7 +101,9 @@ class NeighbourModel:
 
     def _neighbourhood(self, squared: Floats, rpm: Floats | None) -> Neighbourhood:
         if rpm is not None and self._rpm is not None:
-            squared = squared * np.where(like_speeds(rpm, self._rpm), 1.0, _UNLIKE_SPEED_PENALTY)
+            squared = np.where(
+                like_speeds(rpm, self._rpm), squared, _UNLIKE_SPEED_PENALTY * squared
+            )
         return find_neighbourhood(squared)
 
     def _combine(
@@ -111,7 +118,7 @@ class NeighbourModel:
         log_odds = _FAINT_WEIGHT * (np.arcsinh(evidence) + np.log(distance)) / doubt**_DOUBT_POWER
         faint = HIGHEST_FAINT_SCORE / (1 + np.exp(-log_odds))
         # Surprise counts less in a domain that is full of it.
-        usual = _DOMAIN_SHARE * neighbourhood.domain @ self._usual_surprise
+        usual = _DOMAIN_SHARE * (neighbourhood.domain @ self._usual_surprise)
         usual += (1 - _DOMAIN_SHARE) * self._typical_surprise
         weight = _SURPRISE_WEIGHT / np.sqrt(doubt)
         of_surprise = (weight * surprise) ** 4 / np.maximum(usual, _LEAST_USUAL_SURPRISE**4)

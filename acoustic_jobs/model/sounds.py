@@ -70,7 +70,7 @@ def machine_floor(levels: Floats) -> Floats:
 
 def machine_share(floor: Floats, levels: Floats) -> Floats:
     """Of the power in `levels`, how much is the machine's, whose own levels are `floor`."""
-    return np.asarray(10 ** (np.minimum(floor - levels, 0) / 10))
+    return np.asarray(np.exp(np.minimum(floor - levels, 0) * (np.log(10) / 10)))
 
 
 def like_speeds(rpm: Floats, known_rpm: Floats) -> NDArray[np.bool_]:

@@ -88,6 +88,7 @@ class Surprise:
                 examples.rhythm,
             ]
         )
+        self._value_squares, self._mean_squares = self._values**2, examples.mean**2
         residuals = self.rebuild(examples, held_out)
         squares = residuals.changes_db**2 @ columns.sharing
         self._variances = _LOCAL_SHARE * squares + (1 - _LOCAL_SHARE) * squares.mean(axis=0)
@@ -120,8 +121,9 @@ class Surprise:
         variance = neighbourhood.nearest @ self._variances + columns.least_variance
         # A sound unlike any one example may still be a new mix of what varies in its domain.
         misfit = ((sounds.mean - neighbourhood.nearest @ known) ** 2).sum(axis=1)
-        novelty = misfit / np.maximum(neighbourhood.spread(known).sum(axis=1), misfit + 1e-9)
-        spread = neighbourhood.spread(self._values) @ columns.sharing
+        usual_misfit = neighbourhood.spread(known, self._mean_squares).sum(axis=1)
+        novelty = misfit / np.maximum(usual_misfit, misfit + 1e-9)
+        spread = neighbourhood.spread(self._values, self._value_squares) @ columns.sharing
         variance += _SPREAD_WEIGHT * novelty[:, None] * spread
         unusual = np.maximum(residuals.reshaping_db - neighbourhood.domain @ self._reshaping_db, 0)
         variance += (_RESHAPING_WEIGHT * unusual) ** 2 * columns.is_level

@@ -74,3 +74,14 @@ def test_a_rise_is_doubted_when_the_background_has_changed_too():
     reshaped_db = np.where(BAND_EDGES_HZ[:-1] > 2000, 8 * np.sin(np.arange(BANDS)), 0)
     with_new_background = shift_levels(alone, reshaped_db)
     assert np.median(model.score(with_new_background)) < np.median(model.score(alone))
+
+
+def test_a_neighbourhood_takes_in_ties_and_leaves_out_what_is_barred():
+    squared = np.array([[*range(1, 12), 12, 12, 13], [1, 2, *[np.inf] * 12], [np.nan] * 14])
+    found = find_neighbourhood(squared)
+    nearest, domain = found.nearest @ np.eye(14), found.domain @ np.eye(14)
+    closeness = 1 / np.arange(1, 7) ** 2
+    assert nearest[0] == pytest.approx([*closeness / closeness.sum(), *[0] * 8])
+    assert domain[0] == pytest.approx([*[1 / 13] * 13, 0])
+    assert nearest[1, :3] == pytest.approx([0.8, 0.2, 0])
+    assert found.domain @ np.arange(14.0) == pytest.approx([6, 0.5, 0])
