@@ -21,12 +21,15 @@ CREATE OR REPLACE TEMP MACRO speed_percent(rpm) AS 100 * ln(if(rpm > 0, rpm, NUL
 CREATE OR REPLACE TEMP MACRO speed_effect_db(baseline, speed) AS
 baseline.slope * (speed - baseline.speed);
 
--- The power that a band should hold, as a share of the baseline's at this speed. Its tone stays and
--- its noise follows today's floor, so a louder hall neither passes for a fault nor hides one.
+-- The power that a band should hold, as a share of the baseline's. Its tone follows the sensor's
+-- gain and its noise today's floor, so a louder hall neither passes for a fault nor hides one.
+CREATE OR REPLACE TEMP MACRO share_of_power(tone_share, gain, floor_rise_db) AS
+tone_share * gain + (1 - tone_share) * power_of(floor_rise_db);
+
 CREATE OR REPLACE TEMP MACRO expected_share(baseline, speed, floor_db) AS
-baseline.tone_share
-+ (1 - baseline.tone_share)
-* power_of(floor_db - baseline.floor_db - speed_effect_db(baseline, speed));
+share_of_power(
+    baseline.tone_share, 1, floor_db - baseline.floor_db - speed_effect_db(baseline, speed)
+);
 
 CREATE OR REPLACE TEMP MACRO expected_level_db(baseline, speed, floor_db) AS
 baseline.mean_db + speed_effect_db(baseline, speed)

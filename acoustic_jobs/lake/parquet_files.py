@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 
 from acoustic_jobs.lake.errors import DamagedFileError
 from acoustic_jobs.lake.paths import WHOLE, file_path, path_partitions, period_of
-from acoustic_jobs.lake.schema import DATE, Table
+from acoustic_jobs.lake.schema import CODED_TEXT, DATE, Table
 from acoustic_jobs.lake.versions import BLANK_DIGEST, FOOTER_KEY, stamped
 
 # A reader decodes a row group at a time, and a row of spectra is tens of kilobytes.
@@ -72,17 +72,19 @@ def decode_file(table: Table, path: str, file: BinaryIO, columns: Sequence[str])
     """A column that is newer than the file is null."""
     partitions = path_partitions(path)
     wanted = [name for name in columns if name not in partitions]
+    fields = [table.schema.field(name) for name in columns]
+    coded = [field.name for field in fields if field.type == CODED_TEXT and field.name in wanted]
     try:
-        stored = pq.ParquetFile(file).read(wanted, use_threads=False)
+        stored = pq.ParquetFile(file, read_dictionary=coded).read(wanted, use_threads=False)
     except (pa.ArrowInvalid, OSError) as error:
         raise DamagedFileError(
             f"The lake's file {path} cannot be read: {str(error).rstrip('.')}. "
             "Restore it or delete it, then run `acoustic-jobs nightly`."
         ) from error
-    fields = [table.schema.field(name) for name in columns]
+    present = set(stored.column_names)
     arrays = [
         stored[field.name]
-        if field.name in stored.column_names
+        if field.name in present
         else pa.repeat(pa.scalar(partitions.get(field.name), field.type), stored.num_rows)
         for field in fields
     ]

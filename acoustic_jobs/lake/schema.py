@@ -1,13 +1,14 @@
 """How a table is described. The Parquet schema and the data dictionary both come from this."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
 
 import pyarrow as pa
 
 TEXT = pa.string()
+CODED_TEXT = pa.dictionary(pa.int32(), TEXT)
 TIME = pa.timestamp("us", tz="UTC")
 DATE = pa.date32()
 FLAG = pa.bool_()
@@ -45,6 +46,15 @@ class Table:
     @cached_property
     def schema(self) -> pa.Schema:
         return pa.schema([(column.name, column.type) for column in self.columns])
+
+    def coded(self, names: Collection[str]) -> "Table":
+        """For reading: these columns alone, with each text as a dictionary and its codes."""
+        columns = tuple(
+            replace(column, type=CODED_TEXT) if column.type == TEXT else column
+            for column in self.columns
+            if column.name in names
+        )
+        return replace(self, columns=columns)
 
     def empty(self) -> pa.Table:
         return self.schema.empty_table()

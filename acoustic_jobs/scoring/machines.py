@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from acoustic_jobs.fleet.settings import Fleet
 from acoustic_jobs.lake.schema import TEXT, Table
 from acoustic_jobs.query.connection import offline_duckdb
+from acoustic_jobs.scoring.numbering import number_bands
 from acoustic_jobs.scoring.tables import CARRIED, FINDINGS, SCORED
 from acoustic_jobs.scoring.views import MACHINE_RULES, RULES_WITHOUT_HISTORY, view_sql
 
@@ -34,7 +35,7 @@ def score_machines(
     """
     inputs = {
         "observations": observations,
-        "band_energies": band_energies,
+        **number_bands(band_energies),
         "tones": tones,
         **{f"earlier_{table.name}": earlier.get(table.name, table.empty()) for table in CARRIED},
     }
@@ -45,7 +46,7 @@ def findings_without_history(
     fleet: Fleet, machine_name: str, observations: pa.Table, band_energies: pa.Table
 ) -> pa.Table:
     """The FINDINGS that a lake would hold for these observations, had it no others."""
-    inputs = {"observations": observations, "band_energies": band_energies}
+    inputs = {"observations": observations, **number_bands(band_energies)}
     found = _apply(RULES_WITHOUT_HISTORY, fleet, [machine_name], None, inputs, [FINDINGS])
     return found[FINDINGS.name]
 

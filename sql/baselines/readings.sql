@@ -3,32 +3,27 @@ CREATE TYPE family_name AS ENUM(
     'shaft', 'blade', 'gear', 'outer_race', 'inner_race', 'rolling_element', 'cage'
 );
 
--- The rows to be scored, with numbers in place of their names so that joins are quick.
-CREATE TABLE readings AS
+-- One row per band: what its number stands for. A number holds for this batch, and a hash for all.
+CREATE TABLE bands AS
 SELECT
-    observation_id,
-    scored.regime_id,
-    hash(bands.domain, bands.band) AS band_id,
-    scored.day,
+    * REPLACE (domain::domain_name AS domain, family::family_name AS family),
+    hash(numbered_bands.domain, numbered_bands.band) AS band_id,
+    hash(numbered_bands.family, numbered_bands.component) AS family_id,
+    -- Tones with one source change together.
+    dense_rank() OVER (ORDER BY family, component, band = '1x')::INTEGER AS source_number
+FROM numbered_bands;
+
+SET VARIABLE band_count = (SELECT count(*)::INTEGER FROM bands);
+
+-- The rows to be scored. There are many, so they hold numbers only, and join on one small whole
+-- number at a time. Names are joined to the few that matter.
+CREATE VIEW readings AS
+SELECT
+    numbered_readings.*,
+    scored.regime_day_id * getvariable('band_count')
+    + numbered_readings.band_number AS series_day_id,
     scored.speed,
-    scored.is_learnt,
-    bands.domain::domain_name AS domain,
-    bands.family::family_name AS family,
-    bands.component,
-    bands.band,
-    bands.harmonic,
-    bands.sideband,
-    bands.level_db,
-    bands.floor_db,
-    bands.scatter_db,
-    bands.centre_hz,
-    bands.miss_bins,
-    bands.offset_percent,
-    bands.collides
-FROM (
-    SELECT
-        *,
-        hash(machine, sensor, observed_at, path) AS observation_id
-    FROM band_energies
-) AS bands
+    scored.pace,
+    scored.is_learnt
+FROM numbered_readings
 INNER JOIN scored_observations AS scored USING (observation_id);

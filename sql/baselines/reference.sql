@@ -4,7 +4,7 @@
 -- A machine's first baseline spans two days at least.
 CREATE TABLE second_days AS
 SELECT
-    machine,
+    hash(machine) AS machine_id,
     coalesce(min(day, 2)[2], 'infinity'::DATE) AS second_day
 FROM (SELECT DISTINCT
     machine,
@@ -13,27 +13,18 @@ FROM observations
 WHERE in_baseline) AS learnt_days
 GROUP BY machine;
 
-CREATE VIEW reference_stretches AS
-SELECT
-    *,
-    hash(series_id, reference_from) AS stretch_id
-FROM daily_sums;
-
 CREATE TABLE reference_sums AS
-WITH learnt AS MATERIALIZED (
-    SELECT * FROM reference_stretches
+WITH learnt AS NOT MATERIALIZED (
+    SELECT * FROM daily_sums
     WHERE n > 0
     UNION ALL BY NAME
-    SELECT
-        * EXCLUDE (in_reference, in_rolling),
-        hash(series_id, reference_from) AS stretch_id
-    FROM earlier_sums
+    SELECT * FROM earlier_sums
     WHERE in_reference
 ),
 
 seeded AS (
     SELECT
-        stretch_id,
+        reference_id,
         day,
         n,
         level_sum,
@@ -42,12 +33,12 @@ seeded AS (
         speed_sum,
         sum(n) OVER so_far - n < 20 OR row_number() OVER so_far <= 2 AS is_seed
     FROM learnt
-    WINDOW so_far AS (PARTITION BY stretch_id ORDER BY day ROWS UNBOUNDED PRECEDING)
+    WINDOW so_far AS (PARTITION BY reference_id ORDER BY day ROWS UNBOUNDED PRECEDING)
 ),
 
 seeds AS (
     SELECT
-        stretch_id,
+        reference_id,
         max(day) AS last_day,
         sum(level_sum) / sum(n) AS level,
         sum(margin_sum) / sum(n) AS margin,
@@ -55,19 +46,19 @@ seeds AS (
         sqrt(greatest(sum(level_squares) / sum(n) - level * level, 0)) AS level_sd
     FROM seeded
     WHERE is_seed
-    GROUP BY stretch_id
+    GROUP BY reference_id
 ),
 
 -- A fault that begins in the first fortnight must not become normal: a day is left out if, at much
 -- the same speed, it stands 4 dB above the very first days both in level and over its floor.
 normal AS (
     SELECT
-        stretch_id,
+        reference_id,
         learnt.day,
         learnt.recordings,
         learnt.known_good
     FROM learnt
-    INNER JOIN seeds USING (stretch_id)
+    INNER JOIN seeds USING (reference_id)
     WHERE
         learnt.day <= seeds.last_day
         OR learnt.known_good
@@ -80,10 +71,10 @@ normal AS (
 
 chosen AS (
     SELECT
-        stretch_id,
+        reference_id,
         day
     FROM normal
-    WINDOW so_far AS (PARTITION BY stretch_id ORDER BY day ROWS UNBOUNDED PRECEDING)
+    WINDOW so_far AS (PARTITION BY reference_id ORDER BY day ROWS UNBOUNDED PRECEDING)
     QUALIFY
         known_good
         OR sum(recordings) OVER so_far - recordings < ready_recordings()
@@ -94,17 +85,15 @@ chosen AS (
 )
 
 SELECT * FROM learnt
-SEMI JOIN chosen USING (stretch_id, day);
+SEMI JOIN chosen USING (reference_id, day);
 
 CREATE TABLE reference_statistics AS
-SELECT * FROM running_statistics('reference_sums', 100000);
+SELECT * FROM running_statistics('reference_sums', reference_id, 100000);
 
 -- What a young state or mounting borrows its spread from.
 CREATE TABLE settled_spreads AS
 SELECT
-    machine,
-    sensor,
-    band_id,
+    sensor_band_id,
     day,
     max(level_variance) AS level_variance,
     max(margin_variance) AS margin_variance,
@@ -113,5 +102,6 @@ FROM reference_statistics
 WHERE n >= settled_n()
 GROUP BY ALL;
 
-CREATE TABLE reference AS
-SELECT * FROM baselines_from('reference_stretches', 'reference_statistics');
+-- One row per day, series and kind. The rolling ones are added next.
+CREATE TABLE both_baselines AS
+SELECT * FROM baselines_from('reference_statistics', reference_id, 'reference');

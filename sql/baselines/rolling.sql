@@ -11,11 +11,9 @@ FROM daily_sums
 WHERE n > 0;
 
 CREATE TABLE days_standing_out AS
-SELECT
-    series_id,
-    day
+SELECT series_day_id
 FROM daily_means AS today
-INNER JOIN reference USING (series_id, day)
+INNER JOIN both_baselines AS reference USING (series_day_id)
 WHERE
     reference.is_ready
     AND NOT today.known_good
@@ -25,64 +23,54 @@ WHERE
         judging_sd_db(reference, today.speed, reference.scatter_db, 0) * (1 + 2.5 / sqrt(today.n))
     );
 
-CREATE TABLE daily_levels AS
+CREATE VIEW learnt_sums AS
 SELECT
     daily_sums.*,
-    reference_sums.day IS NOT NULL AS in_reference,
-    days_standing_out.day IS NULL AS in_rolling
+    reference_sums.series_day_id IS NOT NULL AS in_reference,
+    days_standing_out.series_day_id IS NULL AS in_rolling
 FROM daily_sums
-LEFT JOIN reference_sums USING (series_id, day)
-LEFT JOIN days_standing_out USING (series_id, day)
+LEFT JOIN reference_sums USING (series_day_id)
+LEFT JOIN days_standing_out USING (series_day_id)
 WHERE daily_sums.n > 0;
 
-CREATE VIEW rolling_stretches AS
-SELECT
-    *,
-    series_id AS stretch_id
-FROM daily_sums;
-
 CREATE VIEW rolling_sums AS
-SELECT
-    *,
-    series_id AS stretch_id
-FROM (
-    SELECT * FROM daily_levels
-    UNION ALL BY NAME
-    SELECT * FROM earlier_sums
-) AS all_days
+SELECT * FROM learnt_sums
+WHERE in_rolling
+UNION ALL BY NAME
+SELECT * FROM earlier_sums
 WHERE in_rolling;
 
 CREATE VIEW rolling_statistics AS
-SELECT * FROM running_statistics('rolling_sums', getvariable('rolling_days') - 1);
+SELECT * FROM running_statistics('rolling_sums', series_id, getvariable('rolling_days') - 1);
 
-CREATE TABLE rolling AS
-SELECT * FROM baselines_from('rolling_stretches', 'rolling_statistics');
+INSERT INTO both_baselines
+SELECT * FROM baselines_from('rolling_statistics', series_id, 'rolling');
 
-CREATE VIEW both_baselines AS
+-- The two tables as they are stored, with names for their numbers.
+CREATE VIEW daily_levels AS
 SELECT
-    *,
-    'rolling' AS kind
-FROM rolling
-UNION ALL
-SELECT
-    *,
-    'reference' AS kind
-FROM reference;
+    learnt_sums.*,
+    regime_days.* EXCLUDE (regime_day_id, machine_id, day, known_good, recordings),
+    bands.* EXCLUDE (band_number, domain)
+FROM learnt_sums
+INNER JOIN regime_days USING (regime_day_id)
+INNER JOIN bands USING (band_number);
 
 CREATE VIEW baselines AS
 SELECT
-    daily_sums.machine,
-    daily_sums.state,
-    daily_sums.mounting,
-    daily_sums.sensor,
-    daily_sums.domain,
-    daily_sums.band,
-    day,
+    regime_days.machine,
+    regime_days.state,
+    regime_days.mounting,
+    regime_days.sensor,
+    bands.domain,
+    bands.band,
+    regime_days.day,
     both_baselines.kind,
     both_baselines.n,
     round(both_baselines.mean_db, 3) AS mean_db,
     round(both_baselines.sd_db, 3) AS sd_db,
     both_baselines.is_ready,
-    daily_sums.repaired_at
+    regime_days.repaired_at
 FROM both_baselines
-INNER JOIN daily_sums USING (series_id, day);
+INNER JOIN regime_days USING (regime_day_id)
+INNER JOIN bands USING (band_number);

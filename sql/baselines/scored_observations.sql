@@ -14,8 +14,9 @@ WITH flagged AS (
 )
 
 SELECT
-    hash(machine, sensor, observed_at, path) AS observation_id,
+    numbered_observations.observation_id,
     hash(machine, sensor, state, mounting, repaired_at) AS regime_id,
+    dense_rank() OVER (ORDER BY regime_id, day)::INTEGER AS regime_day_id,
     machine,
     sensor,
     state,
@@ -28,5 +29,7 @@ SELECT
     observed_at,
     day,
     rpm,
-    coalesce(speed_percent(rpm), 0) AS speed
-FROM flagged;
+    coalesce(speed_percent(rpm), 0) AS speed,
+    round_even(100 * speed, 0) AS pace
+FROM flagged
+LEFT JOIN numbered_observations USING (machine, sensor, observed_at, path);

@@ -1,5 +1,7 @@
 -- From a series' daily sums to its baseline.
 
+CREATE TYPE baseline_kind AS ENUM('reference', 'rolling');
+
 CREATE MACRO ready_recordings() AS 10;
 -- With fewer observations than this, a baseline borrows spread from the machine's others.
 CREATE MACRO settled_n() AS 30;
@@ -8,18 +10,15 @@ CREATE MACRO co_moment(products, one_sum, other_sum, n) AS
 (products - one_sum * other_sum / n) / 1e4;
 
 -- One row per row of a table of daily sums: the statistics of that day and the `days_before`
--- before it that have rows.
-CREATE MACRO running_statistics(sums, days_before) AS TABLE
+-- before it that have rows in the same stretch.
+CREATE MACRO running_statistics(sums, stretch, days_before) AS TABLE
     WITH totals AS (
         SELECT
-            stretch_id,
-            machine,
-            sensor,
-            band_id,
-            domain,
+            stretch AS stretch_id,
+            sensor_band_id,
             day,
             known_good,
-            count(*) OVER so_far AS days,
+            least(row_number() OVER so_far, days_before + 1) AS days,
             sum(n) OVER so_far AS n,
             sum(recordings) OVER so_far AS recordings,
             sum(level_sum) OVER so_far AS level_sum,
@@ -36,7 +35,7 @@ CREATE MACRO running_statistics(sums, days_before) AS TABLE
             sum(speed_squares) OVER so_far AS speed_squares,
             sum(speed_level_sum) OVER so_far AS speed_level_sum
         FROM query_table(sums) AS daily
-        WINDOW so_far AS (PARTITION BY stretch_id ORDER BY day ROWS days_before PRECEDING)
+        WINDOW so_far AS (PARTITION BY stretch ORDER BY day ROWS days_before PRECEDING)
     ),
 
     moments AS (
@@ -53,10 +52,7 @@ CREATE MACRO running_statistics(sums, days_before) AS TABLE
 
     SELECT
         stretch_id,
-        machine,
-        sensor,
-        band_id,
-        domain,
+        sensor_band_id,
         day,
         known_good,
         days,
@@ -80,22 +76,24 @@ CREATE MACRO blended_sd(own, borrowed, n) AS
 sqrt(if(n < settled_n() AND borrowed IS NOT NULL, ((n - 1) * own + 10 * borrowed) / (n + 9), own));
 
 -- One row per day and series: the baseline that the latest earlier day of `statistics` gives.
-CREATE MACRO baselines_from(days_to_score, statistics) AS TABLE
+CREATE MACRO baselines_from(statistics, stretch, kind) AS TABLE
     WITH earlier AS (
         SELECT
-            today.series_id,
-            today.regime_id,
+            today.series_day_id,
+            today.regime_day_id,
+            today.band_number,
+            today.machine_id,
+            today.domain,
             today.day AS scored_day,
             known.*
-        FROM query_table(days_to_score) AS today
+        FROM daily_sums AS today
         ASOF INNER JOIN query_table(statistics) AS known
-            ON today.stretch_id = known.stretch_id AND today.day > known.day
+            ON stretch = known.stretch_id AND today.day > known.day
     ),
 
     borrowed AS (
         SELECT
-            earlier.series_id,
-            earlier.scored_day,
+            earlier.series_day_id,
             lender.level_variance,
             lender.margin_variance,
             lender.fit_variance
@@ -104,11 +102,7 @@ CREATE MACRO baselines_from(days_to_score, statistics) AS TABLE
             WHERE n < settled_n()
         ) AS earlier
         ASOF INNER JOIN settled_spreads AS lender
-            ON
-                earlier.machine = lender.machine
-                AND earlier.sensor = lender.sensor
-                AND earlier.band_id = lender.band_id
-                AND earlier.scored_day > lender.day
+            ON earlier.sensor_band_id = lender.sensor_band_id AND earlier.scored_day > lender.day
     ),
 
     spread AS (
@@ -122,15 +116,15 @@ CREATE MACRO baselines_from(days_to_score, statistics) AS TABLE
             blended_sd(own.margin_variance, borrowed.margin_variance, own.n) AS margin_sd_db,
             blended_sd(own.fit_variance, borrowed.fit_variance, own.n) AS fit_sd_db
         FROM earlier AS own
-        LEFT JOIN borrowed USING (series_id, scored_day)
-        INNER JOIN second_days USING (machine)
+        LEFT JOIN borrowed USING (series_day_id)
+        INNER JOIN second_days USING (machine_id)
     )
 
     SELECT
-        series_id,
-        regime_id,
-        band_id,
-        scored_day AS day,
+        series_day_id,
+        regime_day_id,
+        band_number,
+        kind::baseline_kind AS kind,
         n,
         known_good,
         is_ready,

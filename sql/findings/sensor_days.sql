@@ -4,13 +4,12 @@
 CREATE TABLE sensor_days AS
 WITH changes AS (
     SELECT
-        hash(today.machine, today.sensor, today.mounting) AS mounting_id,
-        day,
+        hash(regime_days.sensor_id, regime_days.mounting) AS mounting_id,
+        today.day,
         baseline.kind,
-        today.family,
-        today.component,
-        today.band = '1x' AS is_first,
-        today.band_id,
+        bands.family,
+        bands.source_number,
+        bands.band_number,
         today.domain = 'order' AS is_tone,
         if(is_tone, today.level_db - baseline.mean_db, today.floor_db - baseline.floor_db)
         - speed_effect_db(baseline, today.speed) AS change_db,
@@ -29,8 +28,10 @@ WITH changes AS (
         if(is_tone, greatest(1, sqrt(expected_share(baseline, today.speed, today.floor_db))), 1)
             AS blur,
         own_change_db / greatest(sd_db * blur, if(is_tone, 0, baseline.fit_sd_db * 0.7), 1) AS z
-    FROM daily_means AS today
-    INNER JOIN both_baselines AS baseline USING (series_id, day)
+    FROM both_baselines AS baseline
+    INNER JOIN daily_means AS today USING (series_day_id)
+    INNER JOIN regime_days ON today.regime_day_id = regime_days.regime_day_id
+    INNER JOIN bands ON today.band_number = bands.band_number
     WHERE
         baseline.is_ready
         AND NOT today.collides
@@ -47,7 +48,7 @@ sources AS (
         quantile_disc(own_change_db, 0.5) AS change_db,
         median(sd_db) AS sd_db
     FROM changes
-    GROUP BY mounting_id, day, kind, is_tone, family, component, is_first
+    GROUP BY mounting_id, day, kind, is_tone, family, source_number
 ),
 
 gains AS (
@@ -71,10 +72,10 @@ colours AS (
         mounting_id,
         day,
         kind,
-        count(DISTINCT band_id) FILTER (WHERE is_tone) AS tones,
-        count(DISTINCT band_id) FILTER (WHERE is_tone AND z < -2.5) AS tones_fell,
-        count(DISTINCT band_id) FILTER (WHERE NOT is_tone AND z < -2.5) AS noise_fell,
-        count(DISTINCT band_id) FILTER (WHERE NOT is_tone AND z > 2.5) AS noise_rose,
+        count(DISTINCT band_number) FILTER (WHERE is_tone) AS tones,
+        count(DISTINCT band_number) FILTER (WHERE is_tone AND z < -2.5) AS tones_fell,
+        count(DISTINCT band_number) FILTER (WHERE NOT is_tone AND z < -2.5) AS noise_fell,
+        count(DISTINCT band_number) FILTER (WHERE NOT is_tone AND z > 2.5) AS noise_rose,
         -- As standard deviations. A fault's few lines leave a median deviation alone.
         1.48 * mad(z) FILTER (WHERE is_tone) AS tone_spread,
         1.48 * mad(z) FILTER (WHERE NOT is_tone) AS noise_spread,
@@ -130,12 +131,15 @@ verdicts AS (
 ),
 
 ready AS (
-    SELECT DISTINCT
+    SELECT
         regime_id,
         day,
         TRUE AS is_ready
-    FROM rolling
-    WHERE is_ready
+    FROM regime_days
+    WHERE regime_day_id IN (
+        SELECT baseline.regime_day_id FROM both_baselines AS baseline
+        WHERE baseline.kind = 'rolling' AND baseline.is_ready
+    )
 ),
 
 recent AS (
@@ -145,7 +149,7 @@ recent AS (
         running != 'stopped'
         OR coalesce(starts_with(sensor_problem, 'dead'), FALSE) AS should_sound,
         hash(machine, sensor, state, mounting, repaired_at) AS regime_id,
-        hash(machine, sensor, mounting) AS mounting_id
+        hash(hash(machine, sensor), mounting) AS mounting_id
     FROM observations
     WHERE day >= getvariable('since')
 )

@@ -5,22 +5,31 @@
 -- How many of noise's own standard deviations a margin is (Wilson and Hilferty).
 CREATE MACRO noise_sds(margin_db, scatter_db) AS 13.03 / scatter_db * (power_of(margin_db / 3) - 1);
 
+CREATE VIEW bearing_lines AS
+SELECT * FROM bands
+WHERE domain = 'envelope' AND family >= 'outer_race'::family_name;
+
 CREATE TABLE standing AS
-WITH lines AS (
+WITH possible AS (
+    SELECT DISTINCT
+        observation_id,
+        family_id
+    FROM (
+        SELECT * FROM numbered_readings
+        WHERE level_db - floor_db > 2 AND NOT collides
+    ) AS raised
+    INNER JOIN bearing_lines USING (band_number)
+    WHERE sideband IS NULL OR level_db - floor_db > 4
+),
+
+lines AS (
     SELECT
         *,
         level_db - floor_db AS margin_db
     FROM readings
-    WHERE domain = 'envelope' AND family >= 'outer_race'::family_name AND NOT collides
-),
-
-possible AS (
-    SELECT DISTINCT
-        observation_id,
-        family,
-        component
-    FROM lines
-    WHERE margin_db > if(sideband IS NULL, 2, 4)
+    INNER JOIN bearing_lines USING (band_number)
+    SEMI JOIN possible USING (observation_id, family_id)
+    WHERE coalesce(sideband, 0) = 0 AND harmonic >= 1 AND NOT collides
 ),
 
 series AS (
@@ -42,8 +51,6 @@ series AS (
         avg(margin_db) FILTER (WHERE harmonic > 3)
         < avg(margin_db) FILTER (WHERE harmonic <= 3) / 2 AS fades
     FROM lines
-    SEMI JOIN possible USING (observation_id, family, component)
-    WHERE coalesce(sideband, 0) = 0 AND harmonic >= 1
     GROUP BY ALL
     HAVING count(*) FILTER (WHERE harmonic <= 4) >= 2
 ),

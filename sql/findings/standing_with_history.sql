@@ -10,6 +10,14 @@ WITH regimes AS (
     GROUP BY ALL
 ),
 
+reference_levels AS (
+    SELECT * FROM daily_levels
+    WHERE in_reference
+    UNION ALL BY NAME
+    SELECT * FROM earlier_daily_levels
+    WHERE in_reference
+),
+
 earlier_margins AS (
     SELECT
         suspect.regime_id,
@@ -28,13 +36,13 @@ earlier_margins AS (
         INNER JOIN scored_observations USING (observation_id)
     ) AS suspect
     INNER JOIN regimes USING (regime_id)
-    INNER JOIN reference_sums AS earlier USING (machine, sensor, repaired_at, family, component)
+    INNER JOIN reference_levels AS earlier USING (machine, sensor, repaired_at, family, component)
     WHERE
         earlier.day < regimes.first_day - 1
         AND earlier.domain = 'envelope'
         AND earlier.harmonic <= 4
         AND earlier.sideband = 0
-    GROUP BY suspect.regime_id, earlier.family, earlier.component, earlier.regime_id
+    GROUP BY suspect.regime_id, earlier.family, earlier.component, earlier.state, earlier.mounting
     HAVING sum(earlier.n) >= 4 * settled_n()
 ),
 
@@ -75,11 +83,9 @@ WHERE basis = 'floor' AND observation_id IN (
     FROM scored_observations AS scored
     WHERE
         scored.known_good
-        OR (scored.regime_id, scored.day) IN (
-            SELECT
-                reference.regime_id,
-                reference.day
-            FROM reference
-            WHERE reference.known_good AND reference.is_ready
+        OR scored.regime_day_id IN (
+            SELECT baseline.regime_day_id
+            FROM both_baselines AS baseline
+            WHERE baseline.kind = 'reference' AND baseline.known_good AND baseline.is_ready
         )
 );
