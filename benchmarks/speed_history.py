@@ -50,8 +50,8 @@ def year(bench: Bench) -> Iterator[Figure]:
 
 def rescoring(bench: Bench) -> Iterator[Figure]:
     warm_up(bench)
-    _, small = _rescore(bench, LARGE_FLEET // 10)
-    site, large = _rescore(bench, LARGE_FLEET)
+    _, small, _ = _rescore(bench, LARGE_FLEET // 10)
+    site, large, relearnt = _rescore(bench, LARGE_FLEET)
     files = site.folder / "lake" / "band_energies" / "**" / "*.parquet"
     group_by_s, rows = map(float, bench.run(sys.executable, "-c", _GROUP_BY, files).out.split())
     yield Figure(
@@ -60,7 +60,14 @@ def rescoring(bench: Bench) -> Iterator[Figure]:
         f"{large.work_s / group_by_s:.0f}×",
         f"GROUP BY {group_by_s:.1f} s over {rows / 1e6:.0f} million rows; {large.profile}",
     )
-    yield Figure("Its memory, all processes", "under 4 GB", f"{large.memory.total_mb / 1e3:.1f} GB")
+    yield Figure(
+        "The same when every model is learnt again",
+        "at most 10×",
+        f"{relearnt.work_s / group_by_s:.0f}×",
+        f"after a changed `reference_days`; {relearnt.profile}",
+    )
+    memory_mb = max(run.memory.total_mb for run in (large, relearnt))
+    yield Figure("Its memory, all processes", "under 4 GB", f"{memory_mb / 1e3:.1f} GB")
     yield Figure("Its time against a tenth's", "10×", f"{large.work_s / small.work_s:.1f}×")
 
 
@@ -70,7 +77,13 @@ def _one_more_night(bench: Bench, days: int) -> tuple[Site, Timed]:
     return site, bench.nightly(site.fleet, *site.through())
 
 
-def _rescore(bench: Bench, machines: int) -> tuple[Site, Timed]:
+def _rescore(bench: Bench, machines: int) -> tuple[Site, Timed, Timed]:
+    """After a setting that no model depends on, and then after one that all do."""
     site = fleet_site(bench, machines)
-    site.fleet.write_text(site.fleet.read_text() + "\n[baseline]\nrolling_days = 21\n")
-    return site, bench.nightly(site.fleet, *site.through(), watch=True)
+
+    def nightly_after(lines: str) -> Timed:
+        site.fleet.write_text(site.fleet.read_text() + lines)
+        return bench.nightly(site.fleet, *site.through(), watch=True)
+
+    rescored = nightly_after("\n[baseline]\nrolling_days = 21\n")
+    return site, rescored, nightly_after("reference_days = 15\n")

@@ -92,9 +92,9 @@ def _survey_copies(fleet: Any, lake: Any, request: Request, parents: dict[str, s
 
 
 def _adopt_copy(job: LabelJob) -> None:
-    """Publishes the copied bands and scores as the machine's own."""
+    """Publishes the copied bands, scores and models as the machine's own."""
     (labelled,) = label_machines(job.edition.lake, [job])
-    labelled.edition.publish(labelled.inputs)
+    labelled.edition.publish(labelled.inputs | {"models": job.edition.inputs["models"]})
 
 
 def _pool(initializer: Callable[..., None] | None = None, *arguments: Any) -> ProcessPoolExecutor:

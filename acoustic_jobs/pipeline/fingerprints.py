@@ -41,6 +41,10 @@ def scoring_key(fleet: Fleet) -> str:
     )
 
 
+def model_key(fleet: Fleet) -> str:
+    return fingerprint(_rules(), METHOD, fleet.baseline.reference_days)
+
+
 def naming_key(fleet: Fleet) -> str:
     """What turns a recording's path into its time."""
     return fingerprint(fleet.layout, fleet.timezone)

@@ -33,6 +33,7 @@ from acoustic_jobs.pipeline.log_changes import LogChange, merge_log
 from acoustic_jobs.pipeline.observations import label_observations
 from acoustic_jobs.pipeline.queries import digests_by
 from acoustic_jobs.pipeline.recording_status import recording_status
+from acoustic_jobs.pipeline.rescoring import WEIGHED_BY, weigh_days
 from acoustic_jobs.pipeline.spectra_index import current_index
 from acoustic_jobs.pipeline.summary import FileCounts, count_files
 from acoustic_jobs.pipeline.workers import Failure, side_by_side
@@ -67,7 +68,7 @@ class Labelled:
     inputs: dict[str, Any]
     band_jobs: list[BandJob]
     since: date | None
-    # Observation rows on each day.
+    # How much there is to score on each day.
     day_rows: dict[date, int]
     counts: FileCounts
 
@@ -86,6 +87,12 @@ def _label_resuming(lake: Lake, job: LabelJob) -> Labelled:
 
 def _label(job: LabelJob) -> Labelled:
     edition, machine = job.edition, job.machine
+    if _labels_stand(job):
+        day_rows = weigh_days(machine, edition.read(OBSERVATIONS, columns=WEIGHED_BY))
+        inputs = {"models": {}, **edition.inputs, **job.inputs}
+        return Labelled(edition, inputs, [], _since(job, set()), day_rows, FileCounts())
+    read_whole = OPERATING_LOG, MAINTENANCE_LOG, RECORDED_EVENTS, SPECTRA_INDEX, LEDGER
+    edition.fetch_ahead(dict.fromkeys(read_whole))
     operating_log = _updated_log(edition, OPERATING_LOG, job.logs)
     logged_events = _updated_log(edition, MAINTENANCE_LOG, job.logs)
     events = events_in_force(logged_events, edition.read(RECORDED_EVENTS))
@@ -109,13 +116,26 @@ def _label(job: LabelJob) -> Labelled:
     band_jobs = plan_band_files(edition, machine, labelled, changed, periods)
     edition.flush()
 
-    inputs = job.inputs | {"days": days, "recordings": months}
-    counted = pc.value_counts(observations["day"]).to_pylist()
-    day_rows = {each["values"]: each["counts"] for each in counted}
+    # Without its digest a month's models are learnt again, as a backfill asks.
+    models = {
+        at: each for at, each in edition.inputs.get("models", {}).items() if at not in periods
+    }
+    inputs = job.inputs | {"days": days, "recordings": months, "models": models}
+    day_rows = weigh_days(machine, observations)
     is_read = is_among(recordings["path"], job.handled)
     is_labelled = pc.or_(is_read, is_among(recordings["last_day"], changed))
     counts = count_files(recordings.filter(is_read), recordings.filter(is_labelled))
     return Labelled(edition, inputs, band_jobs, _since(job, changed), day_rows, counts)
+
+
+def _labels_stand(job: LabelJob) -> bool:
+    """Nothing has changed but how the machine is scored."""
+    edition = job.edition
+    return (
+        all(edition.inputs.get(key) == each for key, each in job.inputs.items() if key != "scoring")
+        and job.ledger is None
+        and not (job.logs or job.forced or edition.interrupted or edition.disagreeing)
+    )
 
 
 def _updated_log(edition: Edition, table: Table, changes: dict[str, LogChange]) -> pa.Table:

@@ -1,7 +1,7 @@
 """A worker's job: scores a batch of machines from their first changed day, and publishes them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from functools import partial
@@ -10,7 +10,10 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from acoustic_jobs.fleet.lines import machine_series
+from acoustic_jobs.fleet.machine import Machine
 from acoustic_jobs.fleet.settings import Fleet
+from acoustic_jobs.fleet.third_octaves import third_octaves
 from acoustic_jobs.lake.band_tables import BAND_ENERGIES, TONES
 from acoustic_jobs.lake.edition import Edition
 from acoustic_jobs.lake.ledger_tables import FEATURES
@@ -19,16 +22,22 @@ from acoustic_jobs.lake.paths import path_period, path_table
 from acoustic_jobs.lake.schema import Table
 from acoustic_jobs.lake.tables import OBSERVATIONS
 from acoustic_jobs.lake.writer import Lake
-from acoustic_jobs.model.history import score_history
 from acoustic_jobs.model.tables import MODEL_SCORES, MODELS
 from acoustic_jobs.pipeline.arrow_rows import by_machine
+from acoustic_jobs.pipeline.modelling import update_models
 from acoustic_jobs.pipeline.workers import Failure
-from acoustic_jobs.scoring.machines import known_good, score_machines
-from acoustic_jobs.scoring.tables import CARRIED, FINDINGS, SCORED
+from acoustic_jobs.scoring.machines import score_machines
+from acoustic_jobs.scoring.numbering import CODED_BANDS
+from acoustic_jobs.scoring.tables import CARRIED, SCORED
 
-# Observation rows in one call of the rules. With its hundred bands or so, each takes about 70 kB.
-# One day is never cut, however large.
-MOST_ROWS_AT_ONCE = 3000
+# Work is weighed in rows: one observation of a fan with one bearing, which takes about 13 kB in the
+# rules. A call may take a quarter more than this. One day is never cut, however large.
+MOST_ROWS_AT_ONCE = 9000
+WEIGHED_BY = ["day", "sensor", "state"]
+_BANDS_A_ROW = 120
+# A day's sums and baselines weigh as much as this many observations, for each sensor and state.
+_DAY_ROWS = 10
+_EARLIER_DAY_ROWS = 3
 
 _DAY = timedelta(days=1)
 _WRITTEN = {table.name for table in (*SCORED, MODELS, MODEL_SCORES)}
@@ -50,9 +59,23 @@ class ScoreJob:
 
     @property
     def rows(self) -> int:
-        """Those to be scored. An earlier day's sums weigh about as much as one."""
+        """Those to be scored, and the earlier days' sums."""
         since = self.since or date.max
-        return sum(rows if day >= since else 1 for day, rows in self.day_rows.items())
+        return sum(
+            rows if day >= since else _EARLIER_DAY_ROWS for day, rows in self.day_rows.items()
+        )
+
+
+def weigh_days(machine: Machine, observations: pa.Table) -> dict[date, int]:
+    """In rows. `observations` need only the WEIGHED_BY columns."""
+    # Most lines have a band in two domains.
+    lines = sum(len(series.lines) for series in machine_series(machine, None))
+    bands = 2 * lines + len(third_octaves())
+    groups = observations.group_by(WEIGHED_BY, use_threads=False).aggregate([([], "count_all")])
+    rows_on: Counter[date] = Counter()
+    for day, count in zip(groups["day"].to_pylist(), groups["count_all"].to_pylist(), strict=True):
+        rows_on[day] += (count + _DAY_ROWS) * bands // _BANDS_A_ROW
+    return dict(rows_on)
 
 
 def score_and_publish(lake: Lake, jobs: list[ScoreJob]) -> list[bool | Failure]:
@@ -63,14 +86,18 @@ def score_and_publish(lake: Lake, jobs: list[ScoreJob]) -> list[bool | Failure]:
     for job in jobs:
         if job.since:
             by_month[job.since.replace(day=1)].append(job)
+    inputs = {job.name: job.inputs for job in jobs}
     for month, batch in by_month.items():
-        _score(lake, batch, month)
-    return [*lake.store.each(lambda job: job.edition.publish(job.inputs), jobs)]
+        for job, digests in zip(batch, _score(lake, batch, month), strict=True):
+            inputs[job.name] = job.inputs | {"models": digests}
+    return [*lake.store.each(lambda job: job.edition.publish(inputs[job.name]), jobs)]
 
 
 def _resumed(lake: Lake, job: ScoreJob) -> ScoreJob:
     """A worker that died in this same job has changed files, and may have taken a month's away."""
-    manifest = read_manifest(lake.store, job.name)
+    manifest, _ = lake.store.together(
+        partial(read_manifest, lake.store, job.name), partial(_fetch_ahead, job)
+    )
     was_begun = any(path_table(path) in _WRITTEN for path in manifest.pending)
     if not was_begun and manifest.inputs == job.edition.inputs:
         return job
@@ -78,13 +105,24 @@ def _resumed(lake: Lake, job: ScoreJob) -> ScoreJob:
     return replace(job, edition=Edition(lake, job.name), since=month)
 
 
-def _score(lake: Lake, jobs: list[ScoreJob], month: date) -> None:
+def _fetch_ahead(job: ScoreJob) -> None:
+    if job.since:
+        recent = dict.fromkeys((BAND_ENERGIES, TONES, FEATURES, *SCORED), job.since.replace(day=1))
+        job.edition.fetch_ahead(recent | dict.fromkeys((OBSERVATIONS, MODELS, *CARRIED)))
+
+
+def _score(lake: Lake, jobs: list[ScoreJob], month: date) -> list[dict[str, str]]:
+    """Gives the digests of each machine's models."""
     observations = lake.store.each(lambda job: job.edition.read(OBSERVATIONS), jobs)
     for first, last in _stretches(jobs):
         _score_stretch(lake, jobs, pa.concat_tables(observations), first, last)
-    lake.store.each(
-        lambda pair: _score_model(*pair, month), [*zip(jobs, observations, strict=True)]
-    )
+
+    def model(pair: tuple[ScoreJob, pa.Table]) -> dict[str, str]:
+        job, rows = pair
+        recent = _between(rows, month, date.max)
+        return update_models(job.fleet, job.edition, recent, month, job.inputs["models"])
+
+    return lake.store.each(model, [*zip(jobs, observations, strict=True)])
 
 
 def _stretches(jobs: list[ScoreJob]) -> Iterator[tuple[date, date]]:
@@ -97,7 +135,7 @@ def _stretches(jobs: list[ScoreJob]) -> Iterator[tuple[date, date]]:
     left = sum(rows_on[day] for day in days)
     for day in days:
         # A small remainder is not worth a call of its own.
-        if held and held + rows_on[day] > MOST_ROWS_AT_ONCE and left > MOST_ROWS_AT_ONCE / 2:
+        if held and held + rows_on[day] > MOST_ROWS_AT_ONCE and left > MOST_ROWS_AT_ONCE / 4:
             yield first, day - _DAY
             first, held = day, 0
         held, left = held + rows_on[day], left - rows_on[day]
@@ -119,7 +157,7 @@ def _score_stretch(
         [*machines],
         since,
         _between(observations, date.min, last),
-        gather(BAND_ENERGIES, first, last),
+        gather(CODED_BANDS, first, last),
         gather(TONES, first, last),
         {table.name: gather(table, date.min, since - _DAY) for table in CARRIED} if since else {},
     )
@@ -139,30 +177,6 @@ def _score_stretch(
             job.edition.flush()
 
     lake.store.each(store, jobs)
-
-
-def _score_model(job: ScoreJob, observations: pa.Table, month: date) -> None:
-    """From the first day of a month, because that is where models are carried over."""
-    edition, since = job.edition, None if month == date.min else month
-    recent = _between(observations, month, date.max)
-
-    def read_features(name: str, columns: Sequence[str]) -> pa.Table:
-        periods = {path_period(path) for path in edition.versions(FEATURES)}
-        in_month = {period for period in periods if period.startswith(name)}
-        return edition.read(FEATURES, periods=in_month, columns=columns)
-
-    results = MODELS.empty(), MODEL_SCORES.empty()
-    if job.fleet.model and len(recent):
-        results = score_history(
-            recent,
-            read_features,
-            known_good(recent, edition.read(FINDINGS, since)),
-            edition.read(MODELS, None, since - _DAY) if since else MODELS.empty(),
-            since,
-            reference_days=job.fleet.baseline.reference_days,
-        )
-    for table, rows in zip((MODELS, MODEL_SCORES), results, strict=True):
-        edition.replace(table, rows, since)
 
 
 def _read(edition: Edition, table: Table, first: date, last: date) -> pa.Table:

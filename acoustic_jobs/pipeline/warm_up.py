@@ -59,8 +59,8 @@ def rehearse_analysis(machines: Sequence[Machine], archive: str) -> None:
 def rehearse_bands(machine: Machine) -> None:
     from acoustic_jobs.pipeline.band_energies import measure_bands
 
-    for module in ("labelling", "rescoring"):
-        import_module(f"{__package__}.{module}")
+    for module in ("pipeline.labelling", "pipeline.rescoring", "model.history"):
+        import_module(f"acoustic_jobs.{module}")
     query("SELECT 1")
     flat = np.zeros(_BINS, np.int16)
     row = {
