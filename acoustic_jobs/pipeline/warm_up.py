@@ -57,11 +57,13 @@ def rehearse_analysis(machines: Sequence[Machine], archive: str) -> None:
 
 
 def rehearse_bands(machine: Machine) -> None:
+    from acoustic_jobs.model.neighbourhood import find_neighbourhood
     from acoustic_jobs.pipeline.band_energies import measure_bands
 
     for module in ("pipeline.labelling", "pipeline.rescoring", "model.history"):
         import_module(f"acoustic_jobs.{module}")
     query("SELECT 1")
+    find_neighbourhood(np.ones((1, 1))).domain @ np.ones(1)
     flat = np.zeros(_BINS, np.int16)
     row = {
         "machine": machine.name,

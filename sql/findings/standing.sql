@@ -3,13 +3,14 @@
 -- Damage makes impacts, whose harmonics go on.
 
 -- How many of noise's own standard deviations a margin is (Wilson and Hilferty).
-CREATE MACRO noise_sds(margin_db, scatter_db) AS 13.03 / scatter_db * (power_of(margin_db / 3) - 1);
+CREATE TEMP MACRO noise_sds(margin_db, scatter_db) AS
+13.03 / scatter_db * (power_of(margin_db / 3) - 1);
 
-CREATE VIEW bearing_lines AS
+CREATE TEMP VIEW bearing_lines AS
 SELECT * FROM bands
 WHERE domain = 'envelope' AND family >= 'outer_race'::family_name;
 
-CREATE TABLE standing AS
+CREATE TEMP TABLE standing AS
 WITH possible AS (
     SELECT DISTINCT
         observation_id,
@@ -95,7 +96,7 @@ FROM scored
 WHERE score >= faint_score();
 
 -- Everything that speaks for a fault. Rules that use history add theirs later.
-CREATE TABLE signs AS
+CREATE TEMP TABLE signs AS
 SELECT
     observation_id,
     'envelope'::domain_name AS domain,
