@@ -56,9 +56,9 @@ class History:
     def run(self, stored=None, since=None, **options):
         observations = pa.Table.from_pylist(self.rows, OBSERVATIONS.schema)
 
-        def read_spectra(month, columns):
-            self.months_read.append(month)
-            rows = [row for row in self.rows if f"{row['day']:%Y-%m}" == month]
+        def read_spectra(days, columns):
+            self.months_read.append(f"{days[0]:%Y-%m}")
+            rows = [row for row in self.rows if row["day"] in days]
             return pa.Table.from_pylist(rows[::-1], SPECTRA.schema).select(columns)
 
         learnable = np.asarray(observations["in_baseline"])

@@ -17,7 +17,10 @@ from acoustic_jobs.model.learner import Heard, Judgement, Learner, Lesson
 from acoustic_jobs.model.sounds import Features
 from acoustic_jobs.model.tables import METHOD, MODEL_SCORES, MODELS
 
-ReadSpectra = Callable[[str, Sequence[str]], pa.Table]
+ReadSpectra = Callable[[Sequence[date], Sequence[str]], pa.Table]
+
+# A month with more observation rows is taken a week at a time, to save memory.
+MOST_ROWS_AT_ONCE = 4000
 
 _OBSERVATION_KEY = ["observed_at", "sensor", "path"]
 _FEWEST_BANDS = 8
@@ -48,25 +51,21 @@ def score_history(
     """MODELS and MODEL_SCORES rows of one machine, from `since`, the first day of a month.
 
     `known_good` marks the `observations` that may be learnt from. `stored_models` are the MODELS
-    rows before `since`. `read_spectra("2026-03", columns)` is called once for each month from then
-    on. Rows are the same however the history is cut into calls.
+    rows before `since`. `read_spectra(days, columns)` gives at least those days' features. Rows
+    are the same however the history is cut into calls.
     """
     if since is not None and since.day != 1:
         raise ValueError(f"models are carried over from month to month, so not from {since}")
     days = _day_numbers(observations["day"])
     wanted = np.asarray(observations["scored"]) & (days >= np.datetime64(since or date.min))
-    months = days.astype("datetime64[M]")
     learners: dict[_Series, Learner] = {}
     stored = _StoredLessons(stored_models if since else MODELS.empty())
     scores = [MODEL_SCORES.empty()]
-    for month in np.unique(months[wanted]):
-        chosen = np.flatnonzero(wanted & (months == month))
+    for chosen in _portions(days, wanted):
         rows = observations.take(chosen).append_column("learnable", pa.array(known_good[chosen]))
         rows = rows.sort_by([(name, "ascending") for name in _OBSERVATION_KEY])
-        heard = _hear(rows, read_spectra(str(month), [*_OBSERVATION_KEY, "features"]))
-        weeks = np.minimum(
-            (heard.days - month.astype("datetime64[D]").astype(int)) // 7, _LAST_WEEK
-        )
+        heard = _hear(rows, read_spectra)
+        weeks = _week_of_month(_day_numbers(rows["day"]))
         learnable, in_period = np.asarray(rows["learnable"]), np.asarray(rows["known_good"])
         judgement = Judgement.blank(len(heard))
         for series, members in _series_of(rows, heard.features):
@@ -77,6 +76,7 @@ def score_history(
                 part = learners[series].live_through(heard[own], learnable[own], in_period[own])
                 judgement.put(own, part)
         scores.append(_score_rows(rows, judgement))
+        del heard  # before the next are read
     first_day = int(np.datetime64(since or date.min, "D").astype(int))
     lessons = [
         (series, lesson)
@@ -91,14 +91,32 @@ def _day_numbers(column: pa.ChunkedArray) -> NDArray[np.datetime64]:
     return np.asarray(column, "datetime64[D]")
 
 
-def _hear(rows: pa.Table, spectra: pa.Table) -> Heard:
+def _week_of_month(days: NDArray[np.datetime64]) -> NDArray[np.int64]:
+    return np.minimum((days - days.astype("datetime64[M]")).astype(np.int64) // 7, _LAST_WEEK)
+
+
+def _portions(days: NDArray[np.datetime64], wanted: NDArray[np.bool_]) -> Iterator[NDArray[np.intp]]:
+    """The wanted rows of each month, or of each of its weeks."""
+    months = days.astype("datetime64[M]")
+    for month in np.unique(months[wanted]):
+        rows = np.flatnonzero(wanted & (months == month))
+        if len(rows) <= MOST_ROWS_AT_ONCE:
+            yield rows
+        else:
+            weeks = _week_of_month(days[rows])
+            yield from (rows[weeks == week] for week in np.unique(weeks))
+
+
+def _hear(rows: pa.Table, read_spectra: ReadSpectra) -> Heard:
     """Features are NaN for an observation whose spectra hold none of today's layout."""
-    spectra = spectra.filter(pc.equal(pc.list_value_length(spectra["features"]), FEATURES))
-    places = {key: place for place, key in enumerate(_keys(spectra, _OBSERVATION_KEY))}
-    found = np.array([places.get(key, -1) for key in _keys(rows, _OBSERVATION_KEY)])
-    stored = np.asarray(pc.list_flatten(spectra["features"]), np.float32).reshape(-1, FEATURES)
+    places = {key: place for place, key in enumerate(_keys(rows, _OBSERVATION_KEY))}
+    spectra = read_spectra(rows["day"].unique().to_pylist(), [*_OBSERVATION_KEY, "features"])
     features = np.full((len(rows), FEATURES), np.nan, np.float32)
-    features[found >= 0] = stored[found[found >= 0]]
+    for batch in spectra.to_batches():
+        piece = batch.filter(pc.equal(pc.list_value_length(batch["features"]), FEATURES))
+        found = np.array([places.get(key, -1) for key in _keys(piece, _OBSERVATION_KEY)], np.intp)
+        stored = np.asarray(pc.list_flatten(piece["features"]), np.float32).reshape(-1, FEATURES)
+        features[found[found >= 0]] = stored[found >= 0]
     return Heard(
         features=features,
         rpm=np.asarray(rows["rpm"], np.float64),
@@ -107,7 +125,7 @@ def _hear(rows: pa.Table, spectra: pa.Table) -> Heard:
     )
 
 
-def _keys(table: pa.Table, names: Sequence[str]) -> Iterator[tuple[Any, ...]]:
+def _keys(table: pa.Table | pa.RecordBatch, names: Sequence[str]) -> Iterator[tuple[Any, ...]]:
     """Times come as microseconds, which are far quicker to make than datetimes."""
     columns = (table[name] for name in names)
     plain = (c.cast(pa.int64()) if pa.types.is_timestamp(c.type) else c for c in columns)

@@ -80,10 +80,10 @@ def _learn(
 ) -> None:
     from acoustic_jobs.model.history import score_history
 
-    def read_features(month: str, columns: Sequence[str]) -> pa.Table:
-        periods = {path_period(path) for path in edition.versions(FEATURES)}
-        in_month = {period for period in periods if period.startswith(month)}
-        return edition.read(FEATURES, periods=in_month, columns=columns)
+    def read_features(days: Sequence[date], columns: Sequence[str]) -> pa.Table:
+        """A month has one file, or one for each day."""
+        periods = {name for day in days for name in (day.isoformat(), day.isoformat()[:7])}
+        return edition.read(FEATURES, periods=periods, columns=columns)
 
     results = score_history(
         observations,
