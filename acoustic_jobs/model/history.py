@@ -95,7 +95,9 @@ def _week_of_month(days: NDArray[np.datetime64]) -> NDArray[np.int64]:
     return np.minimum((days - days.astype("datetime64[M]")).astype(np.int64) // 7, _LAST_WEEK)
 
 
-def _portions(days: NDArray[np.datetime64], wanted: NDArray[np.bool_]) -> Iterator[NDArray[np.intp]]:
+def _portions(
+    days: NDArray[np.datetime64], wanted: NDArray[np.bool_]
+) -> Iterator[NDArray[np.intp]]:
     """The wanted rows of each month, or of each of its weeks."""
     months = days.astype("datetime64[M]")
     for month in np.unique(months[wanted]):

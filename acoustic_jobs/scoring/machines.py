@@ -1,9 +1,7 @@
 """Scores machines one by one or in batches: band energies in, baselines and findings out."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from datetime import date
-from functools import cache
 
 import duckdb
 import numpy as np
@@ -16,9 +14,10 @@ from acoustic_jobs.lake.schema import TEXT, Table
 from acoustic_jobs.query.connection import offline_duckdb
 from acoustic_jobs.scoring.numbering import number_bands
 from acoustic_jobs.scoring.tables import CARRIED, FINDINGS, SCORED
-from acoustic_jobs.scoring.views import MACHINE_RULES, RULES_WITHOUT_HISTORY, TYPES, view_sql
+from acoustic_jobs.scoring.views import MACHINE_RULES, RULES_WITHOUT_HISTORY, view_sql
 
 _PARTS = pa.schema([("machine", TEXT), ("component", TEXT), ("nearest_sensor", TEXT)])
+_parsed: dict[str, list[duckdb.Statement]] = {}
 
 
 def score_machines(
@@ -62,42 +61,19 @@ def _apply(
     inputs: Mapping[str, pa.Table],
     outputs: Sequence[Table],
 ) -> dict[str, pa.Table]:
-    with _scratch_connection() as connection:
+    # DuckDB gives its memory back only when a database is closed, so each call has its own.
+    with offline_duckdb() as connection:
+        # Workers run side by side, one to a core.
+        connection.execute("SET threads = 1; SET async_threads = 0")
         for name, rows in {**inputs, "parts": _parts(fleet, machine_names)}.items():
             connection.register(name, rows)
         set_variables(connection, since=since or date.min, **fleet.baseline.model_dump())
         for rule in rules:
-            for statement in _statements(rule):
+            if rule not in _parsed:
+                _parsed[rule] = connection.extract_statements(view_sql(rule))
+            for statement in _parsed[rule]:
                 connection.execute(statement)
         return {table.name: fetch(connection, table) for table in outputs}
-
-
-@contextmanager
-def _scratch_connection() -> Iterator[duckdb.DuckDBPyConnection]:
-    """All that the rules make is temporary, and goes with it. So one database serves every call."""
-    try:
-        with _database().cursor() as connection:
-            connection.execute("SET enable_progress_bar = false")
-            yield connection
-    except duckdb.Error:
-        # Some errors close the database for good, and the next machine is not to blame.
-        _database.cache_clear()
-        raise
-
-
-@cache
-def _database() -> duckdb.DuckDBPyConnection:
-    connection = offline_duckdb()
-    # Workers run side by side, one to a core.
-    connection.execute("SET threads = 1; SET async_threads = 0")
-    connection.execute(view_sql(TYPES))
-    return connection
-
-
-@cache
-def _statements(rule: str) -> list[duckdb.Statement]:
-    with _database().cursor() as connection:
-        return connection.extract_statements(view_sql(rule))
 
 
 def known_good(observations: pa.Table, findings: pa.Table) -> NDArray[np.bool_]:

@@ -17,8 +17,6 @@ VIEWS = (
     "fleet_status",
 )
 
-# Made once in a database. All that the rules themselves make is temporary.
-TYPES = "types"
 # The rules, in the order that they run. Evidence that needs no history comes first, so that no
 # baseline depends on a score made with it.
 _STANDING_RULES = (
@@ -61,4 +59,4 @@ def view_sql(name: str) -> str:
 
 def rules_version() -> str:
     """Changes with any rule that scores a machine, so that a lake is rescored after an upgrade."""
-    return sha256("".join(map(view_sql, (TYPES, *MACHINE_RULES))).encode()).hexdigest()[:16]
+    return sha256("".join(map(view_sql, MACHINE_RULES)).encode()).hexdigest()[:16]

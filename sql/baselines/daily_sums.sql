@@ -1,5 +1,5 @@
 -- One row per regime and day.
-CREATE TEMP TABLE regime_days AS
+CREATE TABLE regime_days AS
 SELECT
     regime_day_id,
     regime_id,
@@ -21,7 +21,7 @@ GROUP BY ALL;
 -- needs no history is left out, unless a person called the period good.
 -- Levels are whole hundredths of a dB and speeds whole hundredths of a percent, so the sums are
 -- exact, whatever order they are added in.
-CREATE TEMP TABLE daily_sums AS
+CREATE TABLE daily_sums AS
 WITH damaged AS (
     SELECT DISTINCT
         observation_id,
@@ -86,7 +86,7 @@ INNER JOIN regime_days USING (regime_day_id)
 INNER JOIN bands USING (band_number);
 
 -- The earlier months' rows that a baseline can still hold.
-CREATE TEMP TABLE earlier_sums AS
+CREATE TABLE earlier_sums AS
 SELECT
     day,
     known_good,

@@ -1,5 +1,10 @@
+CREATE TYPE domain_name AS ENUM('order', 'envelope', 'frequency');
+CREATE TYPE family_name AS ENUM(
+    'shaft', 'blade', 'gear', 'outer_race', 'inner_race', 'rolling_element', 'cage'
+);
+
 -- One row per band: what its number stands for. A number holds for this batch, and a hash for all.
-CREATE TEMP TABLE bands AS
+CREATE TABLE bands AS
 SELECT
     * REPLACE (domain::domain_name AS domain, family::family_name AS family),
     hash(numbered_bands.domain, numbered_bands.band) AS band_id,
@@ -12,7 +17,7 @@ SET VARIABLE band_count = (SELECT count(*)::INTEGER FROM bands);
 
 -- The rows to be scored. There are many, so they hold numbers only, and join on one small whole
 -- number at a time. Names are joined to the few that matter.
-CREATE TEMP VIEW readings AS
+CREATE VIEW readings AS
 SELECT
     numbered_readings.*,
     scored.regime_day_id * getvariable('band_count')

@@ -2,7 +2,7 @@
 -- slow fault. Until it is complete, it is the days so far.
 
 -- A machine's first baseline spans two days at least.
-CREATE TEMP TABLE second_days AS
+CREATE TABLE second_days AS
 SELECT
     hash(machine) AS machine_id,
     coalesce(min(day, 2)[2], 'infinity'::DATE) AS second_day
@@ -13,7 +13,7 @@ FROM observations
 WHERE in_baseline) AS learnt_days
 GROUP BY machine;
 
-CREATE TEMP TABLE reference_sums AS
+CREATE TABLE reference_sums AS
 WITH learnt AS NOT MATERIALIZED (
     SELECT * FROM daily_sums
     WHERE n > 0
@@ -87,11 +87,11 @@ chosen AS (
 SELECT * FROM learnt
 SEMI JOIN chosen USING (reference_id, day);
 
-CREATE TEMP TABLE reference_statistics AS
+CREATE TABLE reference_statistics AS
 SELECT * FROM running_statistics('reference_sums', reference_id, 100000);
 
 -- What a young state or mounting borrows its spread from.
-CREATE TEMP TABLE settled_spreads AS
+CREATE TABLE settled_spreads AS
 SELECT
     sensor_band_id,
     day,
@@ -103,5 +103,5 @@ WHERE n >= settled_n()
 GROUP BY ALL;
 
 -- One row per day, series and kind. The rolling ones are added next.
-CREATE TEMP TABLE both_baselines AS
+CREATE TABLE both_baselines AS
 SELECT * FROM baselines_from('reference_statistics', reference_id, 'reference');

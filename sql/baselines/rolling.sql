@@ -1,7 +1,7 @@
 -- The rolling baseline: a series' latest days that did not stand out against the reference.
 -- Only days with recordings count, so a state that returns after months finds what was known.
 
-CREATE TEMP VIEW daily_means AS
+CREATE VIEW daily_means AS
 SELECT
     *,
     level_sum / n / 100 AS level_db,
@@ -10,7 +10,7 @@ SELECT
 FROM daily_sums
 WHERE n > 0;
 
-CREATE TEMP TABLE days_standing_out AS
+CREATE TABLE days_standing_out AS
 SELECT series_day_id
 FROM daily_means AS today
 INNER JOIN both_baselines AS reference USING (series_day_id)
@@ -23,7 +23,7 @@ WHERE
         judging_sd_db(reference, today.speed, reference.scatter_db, 0) * (1 + 2.5 / sqrt(today.n))
     );
 
-CREATE TEMP VIEW learnt_sums AS
+CREATE VIEW learnt_sums AS
 SELECT
     daily_sums.*,
     reference_sums.series_day_id IS NOT NULL AS in_reference,
@@ -33,21 +33,21 @@ LEFT JOIN reference_sums USING (series_day_id)
 LEFT JOIN days_standing_out USING (series_day_id)
 WHERE daily_sums.n > 0;
 
-CREATE TEMP VIEW rolling_sums AS
+CREATE VIEW rolling_sums AS
 SELECT * FROM learnt_sums
 WHERE in_rolling
 UNION ALL BY NAME
 SELECT * FROM earlier_sums
 WHERE in_rolling;
 
-CREATE TEMP VIEW rolling_statistics AS
+CREATE VIEW rolling_statistics AS
 SELECT * FROM running_statistics('rolling_sums', series_id, getvariable('rolling_days') - 1);
 
 INSERT INTO both_baselines
 SELECT * FROM baselines_from('rolling_statistics', series_id, 'rolling');
 
 -- The two tables as they are stored, with names for their numbers.
-CREATE TEMP VIEW daily_levels AS
+CREATE VIEW daily_levels AS
 SELECT
     learnt_sums.*,
     regime_days.* EXCLUDE (regime_day_id, machine_id, day, known_good, recordings),
@@ -56,7 +56,7 @@ FROM learnt_sums
 INNER JOIN regime_days USING (regime_day_id)
 INNER JOIN bands USING (band_number);
 
-CREATE TEMP VIEW baselines AS
+CREATE VIEW baselines AS
 SELECT
     regime_days.machine,
     regime_days.state,

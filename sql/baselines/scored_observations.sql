@@ -1,5 +1,5 @@
 -- One row per observation and sensor to be scored. A regime is a stretch whose levels compare.
-CREATE TEMP TABLE scored_observations AS
+CREATE TABLE scored_observations AS
 WITH flagged AS (
     SELECT
         * REPLACE (max(reference_from) OVER regime_day AS reference_from),

@@ -1,15 +1,17 @@
 -- From a series' daily sums to its baseline.
 
-CREATE TEMP MACRO ready_recordings() AS 10;
--- With fewer observations than this, a baseline borrows spread from the machine's others.
-CREATE TEMP MACRO settled_n() AS 30;
+CREATE TYPE baseline_kind AS ENUM('reference', 'rolling');
 
-CREATE TEMP MACRO co_moment(products, one_sum, other_sum, n) AS
+CREATE MACRO ready_recordings() AS 10;
+-- With fewer observations than this, a baseline borrows spread from the machine's others.
+CREATE MACRO settled_n() AS 30;
+
+CREATE MACRO co_moment(products, one_sum, other_sum, n) AS
 (products - one_sum * other_sum / n) / 1e4;
 
 -- One row per row of a table of daily sums: the statistics of that day and the `days_before`
 -- before it that have rows in the same stretch.
-CREATE TEMP MACRO running_statistics(sums, stretch, days_before) AS TABLE
+CREATE MACRO running_statistics(sums, stretch, days_before) AS TABLE
     WITH totals AS (
         SELECT
             stretch AS stretch_id,
@@ -70,11 +72,11 @@ CREATE TEMP MACRO running_statistics(sums, stretch, days_before) AS TABLE
         greatest(margin_variance - margin_within / greatest(n - days, 1) / 1e4, 0) AS margin_between
     FROM moments;
 
-CREATE TEMP MACRO blended_sd(own, borrowed, n) AS
+CREATE MACRO blended_sd(own, borrowed, n) AS
 sqrt(if(n < settled_n() AND borrowed IS NOT NULL, ((n - 1) * own + 10 * borrowed) / (n + 9), own));
 
 -- One row per day and series: the baseline that the latest earlier day of `statistics` gives.
-CREATE TEMP MACRO baselines_from(statistics, stretch, kind) AS TABLE
+CREATE MACRO baselines_from(statistics, stretch, kind) AS TABLE
     WITH earlier AS (
         SELECT
             today.series_day_id,

@@ -1,6 +1,6 @@
 -- One row per observation, sensor, domain and fault that shows at all. Alarms weigh every row; the
 -- findings view lists those that are candidates or evidence and that no other explains.
-CREATE TEMP TABLE findings AS
+CREATE TABLE findings AS
 WITH strongest AS (
     SELECT *
     FROM signs

@@ -3,7 +3,7 @@
 
 -- The baselines that readings are compared with. Twice a series' day, and one more for the rolling
 -- kind, finds each by a single number.
-CREATE TEMP TABLE yardsticks AS
+CREATE TABLE yardsticks AS
 SELECT
     baseline.* EXCLUDE (series_day_id, regime_day_id, kind, n, known_good, is_ready, sd_db),
     2 * baseline.series_day_id + (baseline.kind = 'rolling')::INTEGER AS yardstick_id,
@@ -19,7 +19,7 @@ INNER JOIN bands USING (band_number)
 WHERE baseline.is_ready AND bands.band != 'broadband';
 
 -- One row per reading and kind of baseline. A comparison is an observation's with one kind.
-CREATE TEMP VIEW compared AS
+CREATE VIEW compared AS
 SELECT
     readings.* EXCLUDE (series_day_id, floor_db, pace, is_learnt),
     kinds.is_rolling,
@@ -41,7 +41,7 @@ INNER JOIN yardsticks AS baseline
     ON 2 * readings.series_day_id + kinds.is_rolling = baseline.yardstick_id;
 
 -- One row per comparison: what the sensor's gain and the hall did.
-CREATE TEMP TABLE surroundings AS
+CREATE TABLE surroundings AS
 WITH tones AS (
     SELECT
         *,
@@ -100,7 +100,7 @@ FROM comparisons
 LEFT JOIN gains USING (comparison_id)
 LEFT JOIN halls USING (comparison_id);
 
-CREATE TEMP TABLE rises AS
+CREATE TABLE rises AS
 WITH corrected AS (
     SELECT
         compared.*,

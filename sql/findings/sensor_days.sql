@@ -1,7 +1,7 @@
 -- One row per day, sensor, state and mounting: what was recorded, and whether the sensor seems to
 -- have moved. A fault only adds sound, and a hall leaves the machine's tones alone. A sensor that
 -- moves changes all the tones together, or recolours tones and noise alike.
-CREATE TEMP TABLE sensor_days AS
+CREATE TABLE sensor_days AS
 WITH changes AS (
     SELECT
         hash(regime_days.sensor_id, regime_days.mounting) AS mounting_id,

@@ -3,14 +3,13 @@
 -- Damage makes impacts, whose harmonics go on.
 
 -- How many of noise's own standard deviations a margin is (Wilson and Hilferty).
-CREATE TEMP MACRO noise_sds(margin_db, scatter_db) AS
-13.03 / scatter_db * (power_of(margin_db / 3) - 1);
+CREATE MACRO noise_sds(margin_db, scatter_db) AS 13.03 / scatter_db * (power_of(margin_db / 3) - 1);
 
-CREATE TEMP VIEW bearing_lines AS
+CREATE VIEW bearing_lines AS
 SELECT * FROM bands
 WHERE domain = 'envelope' AND family >= 'outer_race'::family_name;
 
-CREATE TEMP TABLE standing AS
+CREATE TABLE standing AS
 WITH possible AS (
     SELECT DISTINCT
         observation_id,
@@ -96,7 +95,7 @@ FROM scored
 WHERE score >= faint_score();
 
 -- Everything that speaks for a fault. Rules that use history add theirs later.
-CREATE TEMP TABLE signs AS
+CREATE TABLE signs AS
 SELECT
     observation_id,
     'envelope'::domain_name AS domain,

@@ -1,6 +1,6 @@
 -- One row per day, sensor and tone that kept its pitch and is no harmonic of the shaft. Alarms use
 -- these to tell a neighbour's sound from the machine's own.
-CREATE TEMP TABLE steady_tones AS
+CREATE TABLE steady_tones AS
 WITH listening AS (
     SELECT
         machine,

@@ -180,6 +180,15 @@ def test_a_later_month_reads_only_itself_and_learns_only_drift():
     assert models["example_features"].to_pylist() == [[]] * 4
 
 
+def test_a_busy_month_is_read_by_the_week_and_gives_the_same_rows(monkeypatch):
+    history = creeping(0 * OCTAVES, days=40)
+    whole = history.run()
+    history.months_read.clear()
+    monkeypatch.setattr("acoustic_jobs.model.history.MOST_ROWS_AT_ONCE", 1)
+    assert [*map(as_stored, history.run())] == [*map(as_stored, whole)]
+    assert history.months_read.count("2026-01") == 4
+
+
 def as_stored(table):
     """The Parquet bytes, which compare NaN as equal."""
     file = io.BytesIO()

@@ -1,12 +1,10 @@
 from datetime import date
 
-import duckdb
 import numpy as np
 import pyarrow.compute as pc
 import pytest
 from band_histories import BPFO, FLOOR_DB, History, Scored, at
 
-from acoustic_jobs.scoring import machines
 from acoustic_jobs.scoring.machines import score_machines
 from acoustic_jobs.scoring.tables import CARRIED, SCORED
 
@@ -144,12 +142,3 @@ def test_scoring_from_a_later_month_gives_the_same_rows(lake, since):
         order = [(name, "ascending") for name in dict.fromkeys((*table.key, *table.partitions))]
         expected = lake.tables[table.name].filter(later)
         assert found[table.name].sort_by(order).equals(expected.sort_by(order)), table.name
-
-
-def test_a_call_leaves_nothing_for_the_next_even_if_it_breaks_the_database():
-    before = Scored(History("one", days=4)).tables["baselines"]
-    machines._database().close()
-    with pytest.raises(duckdb.Error):
-        Scored(History("other", days=4))
-    Scored(History("other", days=4))
-    assert Scored(History("one", days=4)).tables["baselines"] == before
