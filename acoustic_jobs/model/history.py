@@ -92,7 +92,8 @@ def _day_numbers(column: pa.ChunkedArray) -> NDArray[np.datetime64]:
 
 
 def _week_of_month(days: NDArray[np.datetime64]) -> NDArray[np.int64]:
-    return np.minimum((days - days.astype("datetime64[M]")).astype(np.int64) // 7, _LAST_WEEK)
+    into_month = (days - days.astype("datetime64[M]")).astype(np.int64)
+    return np.asarray(np.minimum(into_month // 7, _LAST_WEEK))
 
 
 def _portions(
