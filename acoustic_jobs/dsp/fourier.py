@@ -17,6 +17,9 @@ _SMOOTH_LENGTHS: list[int] = sorted(
 )
 _LONGEST_MIXED_LENGTH = 4096
 
+# Workers run one to a core, and OpenCV's own threads would spin between transforms.
+cv2.setNumThreads(0)
+
 
 def transform(rows: NDArray[np.float32]) -> NDArray[np.complex64]:
     """The spectra [rows, length // 2 + 1] of [rows, length], as `numpy.fft.rfft` gives them."""
