@@ -3,6 +3,7 @@
 import os
 import threading
 from collections.abc import Iterator
+from datetime import datetime
 from functools import cache
 from typing import Any
 
@@ -87,4 +88,13 @@ def _s3_session(settings: frozenset[tuple[str, str]], process_id: int) -> Any:
     session = AioSession()
     # Asking leave before sending a file doubles the round trips of each write.
     session.unregister("before-call.s3", add_expect_header)
+    session.get_component("response_parser_factory").set_parser_defaults(timestamp_parser=_time)
     return session
+
+
+def _time(value: object) -> datetime:
+    """botocore's own parser guesses the format, which takes most of the time of a listing."""
+    from botocore.utils import parse_timestamp
+
+    is_iso = isinstance(value, str) and value.endswith("Z")
+    return datetime.fromisoformat(str(value)) if is_iso else parse_timestamp(value)
