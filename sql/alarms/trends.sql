@@ -52,12 +52,12 @@ counted AS (
         )
 ),
 
--- Most signs are stray. Only the day before a frequent one needs the costly windows.
+-- Most signs are stray. Only the two days before a frequent one need the costly windows.
 needed AS (
     SELECT * FROM counted
     QUALIFY bool_or(is_frequent) OVER (
         PARTITION BY machine, fault, component, repaired_at
-        ORDER BY clock_s RANGE BETWEEN CURRENT ROW AND 86399 FOLLOWING
+        ORDER BY clock_s RANGE BETWEEN CURRENT ROW AND 172799 FOLLOWING
     )
 ),
 
@@ -70,6 +70,8 @@ gathered AS (
         min(recording_at) OVER last_six < recording_at AS has_several_recordings,
         list_reverse_sort(list(score) OVER last_day) AS scores,
         list_reverse_sort(list(day_score) OVER last_day) AS day_scores,
+        list_reverse_sort(list(score) OVER last_ten) AS ten_scores,
+        list_reverse_sort(list(day_score) OVER last_ten) AS ten_day_scores,
         list_reverse_sort(list(felt_score) OVER last_day) AS felt_scores,
         list_reverse_sort(list(peak_z) OVER last_day) AS peaks,
         median(rise_db) FILTER (WHERE is_raised) OVER last_day AS typical_rise_db,
@@ -90,6 +92,7 @@ gathered AS (
     WINDOW
         suspicion AS (PARTITION BY machine, fault, component, repaired_at),
         last_six AS (suspicion ORDER BY slot RANGE 5 PRECEDING),
+        last_ten AS (suspicion ORDER BY slot RANGE 9 PRECEDING),
         last_day AS (suspicion ORDER BY clock_s RANGE 86399 PRECEDING)
 ),
 
@@ -132,7 +135,16 @@ SELECT
     reached(recent_impacts, 3) >= 2 AS is_impacts,
     -- Impacts need four of the last six slots, from more than one file.
     if(has_several_recordings, reached(recent_impacts, 4), 0) AS impact_score,
-    lasting(scores, day_scores, slots_in_day) AS day_score,
+    -- Noise alone shows in up to a quarter of short recordings, and so now and then in five of six.
+    -- It takes ten slots for a median to be judged by how days scatter.
+    if(
+        slots_in_day >= 10,
+        lasting(scores, day_scores, slots_in_day),
+        greatest(
+            lasting(scores, scores, slots_in_day),
+            lasting(ten_scores, ten_day_scores, 10)
+        )
+    ) AS day_score,
     reached(felt_scores, 0.4 * slots_in_day) AS felt_score,
     -- What two slots in five reach: a fault may show under one load only.
     if(slots_in_day < 5, 0, reached(scores, 0.4 * slots_in_day)) AS part_score,

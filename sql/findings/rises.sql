@@ -11,9 +11,9 @@ SELECT
     bands.source_number,
     bands.family != 'shaft' AS is_part,
     least_sd_db(baseline.kind) AS least_db,
-    greatest(baseline.sd_db, baseline.fit_sd_db) AS noise_sd_db,
     -- No line is judged by less scatter than this.
-    greatest(baseline.scatter_db, least_db * baseline.youth) AS least_line_sd_db
+    greatest(baseline.scatter_db, least_db * baseline.youth) AS least_line_sd_db,
+    greatest(least_line_sd_db, baseline.fit_sd_db) AS noise_sd_db
 FROM both_baselines AS baseline
 INNER JOIN bands USING (band_number)
 WHERE baseline.is_ready AND bands.band != 'broadband';

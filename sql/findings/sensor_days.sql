@@ -6,6 +6,7 @@ WITH changes AS (
     SELECT
         hash(regime_days.sensor_id, regime_days.mounting) AS mounting_id,
         today.day,
+        today.n,
         baseline.kind,
         bands.family,
         bands.source_number,
@@ -16,17 +17,12 @@ WITH changes AS (
         -- A day's mean scatters less than its observations do, but days differ too.
         judging_sd_db(baseline, today.speed, baseline.scatter_db, 0.8)
         * sqrt(0.4 + 0.6 / today.n) AS sd_db,
-        if(
-            is_tone,
-            tone_change_db(
-                today.level_db - expected_level_db(baseline, today.speed, today.floor_db),
-                baseline.tone_share / expected_share(baseline, today.speed, today.floor_db)
-            ),
-            change_db
-        ) AS own_change_db,
+        expected_share(baseline, today.speed, today.floor_db) AS share,
+        change_db - 10 * log10(share) AS band_rise_db,
+        if(is_tone, tone_change_db(band_rise_db, baseline.tone_share / share), change_db)
+            AS own_change_db,
         -- A tone under a louder hall is measured less surely.
-        if(is_tone, greatest(1, sqrt(expected_share(baseline, today.speed, today.floor_db))), 1)
-            AS blur,
+        if(is_tone, greatest(1, sqrt(share)), 1) AS blur,
         own_change_db / greatest(sd_db * blur, if(is_tone, 0, baseline.fit_sd_db * 0.7), 1) AS z
     FROM both_baselines AS baseline
     INNER JOIN daily_means AS today USING (series_day_id)
@@ -67,13 +63,33 @@ gains AS (
     GROUP BY mounting_id, day, kind
 ),
 
+-- A tone falls by its band's level, over all the day's states. The level of a weak tone alone, or
+-- in one recording, scatters too much.
+tone_falls AS (
+    SELECT
+        mounting_id,
+        day,
+        kind,
+        count(*) AS tones,
+        count(*) FILTER (WHERE z < -2.5) AS tones_fell
+    FROM (
+        SELECT
+            mounting_id,
+            day,
+            kind,
+            weighted_avg(band_rise_db / greatest(sd_db * blur, 1), n) AS z
+        FROM changes
+        WHERE is_tone
+        GROUP BY mounting_id, day, kind, band_number
+    ) AS each_tone
+    GROUP BY ALL
+),
+
 colours AS (
     SELECT
         mounting_id,
         day,
         kind,
-        count(DISTINCT band_number) FILTER (WHERE is_tone) AS tones,
-        count(DISTINCT band_number) FILTER (WHERE is_tone AND z < -2.5) AS tones_fell,
         count(DISTINCT band_number) FILTER (WHERE NOT is_tone AND z < -2.5) AS noise_fell,
         count(DISTINCT band_number) FILTER (WHERE NOT is_tone AND z > 2.5) AS noise_rose,
         -- As standard deviations. A fault's few lines leave a median deviation alone.
@@ -117,6 +133,7 @@ moves AS (
         END AS change
     FROM gains
     INNER JOIN colours USING (mounting_id, day, kind)
+    LEFT JOIN tone_falls USING (mounting_id, day, kind)
 ),
 
 verdicts AS (

@@ -50,6 +50,21 @@ def neighbour(history):
     return history.rise(BPFO[:2], 15, ONSET)
 
 
+def hiss(name, by_db):
+    """More noise in one third octave of a very steady machine."""
+    history, band = fan(name, sd_db=0.2), ["third_2000hz"]
+    history.floor_db[history.day >= ONSET, history.columns(band, "frequency")] += by_db
+    return history.rise(band, by_db, ONSET, domain="frequency")
+
+
+def seldom_heard(name, until):
+    """Four recordings a day, in which two bands come to stand 2.7 of their scatter high."""
+    history = fan(name, per_day=4, sd_db=0)
+    during = (history.day >= ONSET) & (history.day < until)
+    history.level_db += np.where(during, 0, np.resize([2.2, -2.2], len(during)))[:, None]
+    return history.rise(BPFO[:2], 6.3, ONSET, until)
+
+
 def histories():
     cycling, creep = fan("cycling"), History("creep", days=70)
     return [
@@ -89,6 +104,11 @@ def histories():
         fan("worsens").rise(["1x"], 8, ONSET).rise(["1x"], 9, 21),
         fan("silent").skip(20),
         fan("clipping").set(22, scored=False, sensor_problem="it clips"),
+        hiss("slight_hiss", 3.3),
+        hiss("hiss", 6),
+        seldom_heard("chance_run", ONSET + 1.5),
+        seldom_heard("long_run", DAYS),
+        History("weak_tones", days=70, per_day=1, sd_db=2).rise(["5x", "6x", "8x", "9x"], 5),
         fan("new_state").set(23.5, state="peak"),
     ]
 
@@ -139,6 +159,8 @@ def test_impacts_need_no_history_and_open_at_the_fourth_recording(plant):
         ("gain_and_fault", ["imbalance"]),
         ("scattered", ["outer_race"]),
         ("sidebands", ["inner_race"]),
+        ("hiss", ["unexplained"]),
+        ("long_run", ["outer_race"]),
     ],
 )
 def test_nothing_hides_a_fault(plant, machine, faults):
@@ -151,6 +173,8 @@ def test_nothing_hides_a_fault(plant, machine, faults):
         ("healthy", "ok", "No sign"),
         ("tones_from_start", "ok", ""),
         ("brief", "ok", ""),
+        ("slight_hiss", "ok", "No sign"),
+        ("chance_run", "ok", ""),
         ("hall", "ok", ""),
         ("remount", "ok", ""),
         ("fixed_pitch", "ok", "does not follow this shaft"),
@@ -220,3 +244,9 @@ def test_a_verdict_closes_until_the_sound_grows_and_calibration_counts_it(scored
     assert strictest.false == 0
     assert calibration.threshold_for(default.per_machine_month * 0.9) > 3
     assert calibration.threshold_for(100) == 2.5
+
+
+def test_scatter_of_weak_tones_in_single_recordings_is_no_moved_sensor(plant):
+    days = "SELECT count(last_compared_at), count(sudden_change) FROM stored.sensor_days"
+    [(compared, changed)] = plant.rows(f"{days} WHERE machine = 'weak_tones'")
+    assert changed < 0.02 * compared
