@@ -13,15 +13,13 @@ import pyarrow.compute as pc
 from acoustic_jobs.fleet.machine import Machine
 from acoustic_jobs.lake.band_tables import BAND_ENERGIES, TONES
 from acoustic_jobs.lake.edition import Edition
+from acoustic_jobs.lake.errors import LakeChangedError
 from acoustic_jobs.lake.ledger_tables import FEATURES
 from acoustic_jobs.lake.paths import file_path, path_period, path_table
 from acoustic_jobs.lake.schema import Table
 from acoustic_jobs.lake.tables import OBSERVATIONS, SPECTRA
 from acoustic_jobs.lake.writer import Lake
-from acoustic_jobs.pipeline.arrow_rows import (
-    rows_with,
-    rows_without,
-)
+from acoustic_jobs.pipeline.arrow_rows import rows_with, rows_without
 from acoustic_jobs.pipeline.workers import Failure, side_by_side
 
 # A month with more observation rows has a file for each day, or it would not fit in memory.
@@ -38,10 +36,12 @@ class BandJob:
     period: str
     # For each day, the rows that each file of spectra has for it.
     parts: dict[date, dict[str, int]] = field(default_factory=dict)
+    # Days to be measured again. The bands of others may only need a new state or mounting.
     changed: set[date] = field(default_factory=set)
+    is_relabelled: bool = False
     stored: list[str] = field(default_factory=list)
     paths: dict[str, dict[str, str]] = field(default_factory=dict)
-    # Of the files that it is made from: the month's observations, and the spectra.
+    # Of the files that it is made from: the month's observations, the spectra, and those stored.
     versions: dict[str, str] = field(default_factory=dict)
 
     @property
@@ -51,11 +51,17 @@ class BandJob:
 
 
 def plan_band_files(
-    edition: Edition, machine: Machine, labelled: pa.Table, changed: set[str], months: set[str]
+    edition: Edition,
+    machine: Machine,
+    labelled: pa.Table,
+    *,
+    changed: set[str],
+    relabelled: set[str],
+    months: set[str],
 ) -> list[BandJob]:
     """Announces what the jobs will write, and stages the removal of periods that are no more.
 
-    `labelled` is the machine's OBSERVATIONS with each row's `part`. `changed` are ISO days.
+    `labelled` is the machine's OBSERVATIONS with each row's `part`. Days are in ISO form.
     """
     grouped = labelled.group_by(["day", "state", "mounting", "part"], use_threads=False)
     groups: dict[str, list[tuple[date, str, str, str, int]]] = defaultdict(list)
@@ -75,9 +81,12 @@ def plan_band_files(
             for table in _TABLES.values():
                 partition = {name: place[name] for name in table.partitions}
                 job.paths[file_path(table, period, partition)] = partition
-    for text in changed:
+    for text in changed | relabelled:
         if job_of_day := jobs.get(text) or jobs.get(text[:7]):
-            job_of_day.changed.add(date.fromisoformat(text))
+            if text in changed:
+                job_of_day.changed.add(date.fromisoformat(text))
+            else:
+                job_of_day.is_relabelled = True
 
     reshaped = set()
     for table in _TABLES.values():
@@ -90,11 +99,12 @@ def plan_band_files(
     for job in jobs.values():
         if not job.stored and job.period[:7] in reshaped:
             job.changed |= set(job.parts)
-    needed = [job for job in jobs.values() if job.changed]
-    sources = edition.versions(OBSERVATIONS) | edition.versions(SPECTRA)
+    needed = [job for job in jobs.values() if job.changed or job.is_relabelled]
+    tables = OBSERVATIONS, SPECTRA, *_TABLES.values()
+    sources = {at: version for table in tables for at, version in edition.versions(table).items()}
     for job in needed:
         used = [_observations_path(job), *(part for day in job.parts.values() for part in day)]
-        job.versions = {path: sources[path] for path in used}
+        job.versions = {path: sources[path] for path in (*used, *job.stored)}
     edition.announce(path for job in needed for path in (*job.stored, *job.paths))
     return needed
 
@@ -106,49 +116,63 @@ def write_band_files(lake: Lake, jobs: list[BandJob]) -> list[dict[str, str | No
 
 def _write_period(lake: Lake, job: BandJob) -> dict[str, str | None]:
     days = set(job.parts)
-    kept: dict[str, pa.Table] = {}
-    losing = job.stored
     sources = [_observations_path(job), *next(_handfuls(job, days & job.changed), [])]
-    _, *stored = lake.store.together(
+    _, stored = lake.store.together(
         partial(lake.files.fetch_ahead, {path: job.versions[path] for path in sources}),
-        *(partial(lake.read_file, _table_of(at), at) for at in job.stored if days - job.changed),
+        lambda: _stored_rows(lake, job) if days - job.changed else {},
     )
-    # A file is missing if a worker died in the middle of this same job.
-    if days - job.changed and all(map(len, stored)):
-        days &= job.changed
-        kept = {
-            path: rows_without(rows, "day", job.changed)
-            for path, rows in zip(job.stored, stored, strict=True)
-        }
-        losing = [at for at, rows in zip(kept, stored, strict=True) if len(kept[at]) < len(rows)]
-    measured = dict(zip(_TABLES, _measure(lake, job, days), strict=True))
+    observations = _read(lake, job, OBSERVATIONS, _observations_path(job))
+    kept = {path: rows_without(rows, "day", job.changed) for path, rows in stored.items()}
+    measured = _measure(lake, job, observations, days & job.changed if stored else days)
+    whole = {
+        name: pa.concat_tables([*(kept[at] for at in kept if path_table(at) == name), rows])
+        for name, rows in zip(_TABLES, measured, strict=True)
+    }
+    if job.is_relabelled:
+        whole[BAND_ENERGIES.name] = _relabelled(whole[BAND_ENERGIES.name], observations)
 
     def write(path: str) -> str | None:
-        table = _table_of(path)
-        rows = measured[table.name]
+        rows = whole[path_table(path)]
         for name, value in job.paths[path].items():
             if not pc.all(is_here := pc.equal(rows[name], value)).as_py():
                 rows = rows.filter(is_here)
-        return lake.write_file(table, path, pa.concat_tables([kept.get(path, table.empty()), rows]))
+        return lake.write_file(_table_of(path), path, rows)
 
     # Rows leave their old file before they enter a new one, so that no glob finds them twice.
     may_move = len({*job.stored, *job.paths}) > len(_TABLES)
-    gone = [path for path in job.stored if path not in job.paths or (may_move and path in losing)]
+    intact = {at for at in kept if len(kept[at]) == len(stored[at]) and not job.is_relabelled}
+    gone = [at for at in job.stored if at not in job.paths or (may_move and at not in intact)]
     lake.change(dict.fromkeys(gone))
     versions = lake.store.each(write, job.paths)
     return dict.fromkeys(gone) | dict(zip(job.paths, versions, strict=True))
 
 
-def _measure(lake: Lake, job: BandJob, days: set[date]) -> list[pa.Table]:
+def _read(lake: Lake, job: BandJob, table: Table, path: str) -> pa.Table:
+    return lake.read_file(table, path, version=job.versions[path])
+
+
+def _stored_rows(lake: Lake, job: BandJob) -> dict[str, pa.Table]:
+    """By path. None at all if a worker has died in the middle of this same job."""
+    try:
+        stored = lake.store.each(lambda at: _read(lake, job, _table_of(at), at), job.stored)
+    except LakeChangedError:
+        return {}
+    return dict(zip(job.stored, stored, strict=True))
+
+
+def _relabelled(bands: pa.Table, observations: pa.Table) -> pa.Table:
+    key, labels = list(OBSERVATIONS.key), ["state", "mounting"]
+    labelled = observations.select([*key, *labels])
+    return bands.drop_columns(labels).join(labelled, key, join_type="inner", use_threads=False)
+
+
+def _measure(lake: Lake, job: BandJob, observations: pa.Table, days: set[date]) -> list[pa.Table]:
     from acoustic_jobs.pipeline.band_energies import measure_bands
 
-    def read(table: Table, path: str) -> pa.Table:
-        return lake.read_file(table, path, version=job.versions[path])
-
-    observations = rows_with(read(OBSERVATIONS, _observations_path(job)), "day", days)
+    observations = rows_with(observations, "day", days)
     measured = [tuple(table.empty() for table in _TABLES.values())]
     for parts in _handfuls(job, days):
-        spectra = pa.concat_tables(lake.store.each(partial(read, SPECTRA), parts))
+        spectra = pa.concat_tables(lake.store.each(partial(_read, lake, job, SPECTRA), parts))
         theirs = observations.filter(pc.is_in(observations["path"], spectra["path"].unique()))
         measured.append((*measure_bands(job.machine, spectra, theirs), _features(spectra, theirs)))
     return [pa.concat_tables(pieces) for pieces in zip(*measured, strict=True)]

@@ -24,9 +24,7 @@ from acoustic_jobs.lake.tables import (
     VERDICTS,
 )
 from acoustic_jobs.lake.writer import Lake
-from acoustic_jobs.pipeline.arrow_rows import (
-    is_among,
-)
+from acoustic_jobs.pipeline.arrow_rows import is_among
 from acoustic_jobs.pipeline.band_files import BandJob, plan_band_files
 from acoustic_jobs.pipeline.events import events_in_force
 from acoustic_jobs.pipeline.log_changes import LogChange, merge_log
@@ -41,6 +39,15 @@ from acoustic_jobs.pipeline.workers import Failure, side_by_side
 # Bands and scores are not made from these, or follow their changes by the days' digests.
 _SOURCES = (SPECTRA, SPECTRA_INDEX, LEDGER, RECORDINGS, OPERATING_LOG, MAINTENANCE_LOG)
 _SOURCE_NAMES = {table.name for table in (*_SOURCES, RECORDED_EVENTS, EVENTS, SENSORS, VERDICTS)}
+# What a remount, a repair or a late log changes. With the rest as it was, no spectrum is read.
+_NO_BEARING_ON_BANDS = [
+    "state",
+    "mounting",
+    "in_baseline",
+    "known_good",
+    "repaired_at",
+    "reference_from",
+]
 
 
 @dataclass(frozen=True)
@@ -109,18 +116,27 @@ def _label(job: LabelJob) -> Labelled:
     edition.replace(SENSORS, _sensors(machine))
     months = _store_recordings(edition, RECORDINGS.rows(recordings))
     days = digests_by(labelled, "day")
-    changed = _changed_days(job, days)
+    measured_from = digests_by(labelled.drop_columns(_NO_BEARING_ON_BANDS), "day")
+    to_measure = _days_to_measure(job, measured_from)
+    changed = to_measure | _differing(days, edition.inputs.get("days", {}))
     periods = {day[:7] for day in changed} | _damaged_months(edition)
     month = pc.utf8_slice_codeunits(observations["day"].cast(pa.string()), 0, 7)
     edition.replace(OBSERVATIONS, observations.filter(is_among(month, periods)), periods=periods)
-    band_jobs = plan_band_files(edition, machine, labelled, changed, periods)
+    band_jobs = plan_band_files(
+        edition, machine, labelled, changed=to_measure, relabelled=changed, months=periods
+    )
     edition.flush()
 
     # Without its digest a month's models are learnt again, as a backfill asks.
     models = {
         at: each for at, each in edition.inputs.get("models", {}).items() if at not in periods
     }
-    inputs = job.inputs | {"days": days, "recordings": months, "models": models}
+    inputs = job.inputs | {
+        "days": days,
+        "measured": measured_from,
+        "recordings": months,
+        "models": models,
+    }
     day_rows = weigh_days(machine, observations)
     is_read = is_among(recordings["path"], job.handled)
     is_labelled = pc.or_(is_read, is_among(recordings["last_day"], changed))
@@ -163,8 +179,8 @@ def _store_recordings(edition: Edition, recordings: pa.Table) -> dict[str, str]:
     return digests
 
 
-def _changed_days(job: LabelJob, days: dict[str, str]) -> set[str]:
-    published = job.edition.inputs.get("days", {})
+def _days_to_measure(job: LabelJob, days: dict[str, str]) -> set[str]:
+    published = job.edition.inputs.get("measured", {})
     known = {*days, *published}
     if job.edition.inputs.get("bands") != job.inputs["bands"]:
         return known

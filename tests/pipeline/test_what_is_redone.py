@@ -7,11 +7,12 @@ from small_plant import assert_same
 from acoustic_jobs.fleet.load import parse_fleet
 from acoustic_jobs.lake.folder_store import FolderStore
 from acoustic_jobs.model import history
-from acoustic_jobs.pipeline import fingerprints, labelling, modelling
+from acoustic_jobs.pipeline import band_energies, band_files, fingerprints, labelling, modelling
 from acoustic_jobs.pipeline.rescoring import weigh_days
 
 JANUARY, FEBRUARY = date(2024, 1, 1), date(2024, 2, 1)
 EVERYTHING = [("fan", JANUARY), ("pump", JANUARY)]
+REMOUNT = "pump,2024-01-31T09:00:00Z,remount,"
 NEW_WINDOW = "[baseline]\nrolling_days = 3"
 
 
@@ -35,6 +36,44 @@ def labelled(monkeypatch):
         labelling, "label_observations", lambda *given: calls.append(given[0].name) or label(*given)
     )
     return calls
+
+
+@pytest.fixture
+def measured(monkeypatch):
+    """The days whose spectra are read."""
+    days, measure = set(), band_energies.measure_bands
+
+    def noting(machine, spectra, observations):
+        days.update(observations["day"].to_pylist())
+        return measure(machine, spectra, observations)
+
+    monkeypatch.setattr(band_energies, "measure_bands", noting)
+    return days
+
+
+def test_a_remount_moves_bands_without_measuring_them(site, measured):
+    site.add_line("maintenance.csv", REMOUNT)
+    site.nightly()
+    assert not measured
+    assert len({row["mounting"] for row in site.rows("band_energies")}) == 2
+    site.assert_as_if_fresh()
+
+
+def test_a_backfill_measures_its_days_and_moves_the_rest(site, measured):
+    site.add_line("maintenance.csv", REMOUNT)
+    site.backfill(None, FEBRUARY, FEBRUARY)
+    assert measured == {FEBRUARY}
+    site.assert_as_if_fresh()
+
+
+def test_moving_bands_twice_loses_none(site, monkeypatch):
+    """As when a worker dies with its job done, and another takes it over."""
+    write = band_files._write_period
+    monkeypatch.setattr(band_files, "_write_period", lambda *job: write(*job) | write(*job))
+    site.add_line("maintenance.csv", REMOUNT)
+    assert not site.nightly().troubles
+    monkeypatch.undo()
+    site.assert_as_if_fresh()
 
 
 def test_a_new_rolling_window_is_scored_without_labelling_or_learning(site, learnt, labelled):
