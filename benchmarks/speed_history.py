@@ -37,15 +37,19 @@ def year(bench: Bench) -> Iterator[Figure]:
         f"{old.phases['listing']:.2f} s against {young.phases['listing']:.2f} s",
     )
     plant = site.plant
-    event = plant.machines[0].name, "remount", "--at", (plant.start + timedelta(1)).isoformat()
-    remount = bench.run(COMMAND, "event", *event, "--fleet", site.fleet)
+    name, at = plant.machines[0].name, (plant.start + timedelta(1)).isoformat()
     from_audio_s = len(plant.schedule()) * plant.duration_s / usual_run(bench)[1].throughput
-    yield Figure(
-        "A remount backfill of a machine-year against its audio",
-        "20×",
-        f"{from_audio_s / remount.work_s:.1f}×",
-        f"audio {from_audio_s:.0f} s at the first row's rate; {remount.profile}",
-    )
+    for work, target, call in (
+        ("A remount backfill of a machine-year", "20×", ("event", name, "remount", "--at", at)),
+        ("`backfill` of that year from its spectra", "", ("backfill", "--machine", name)),
+    ):
+        run = bench.run(COMMAND, *call, "--fleet", site.fleet)
+        yield Figure(
+            f"{work}, against its audio",
+            target,
+            f"{from_audio_s / run.work_s:.1f}×",
+            f"audio {from_audio_s:.0f} s at the first row's rate; {run.profile}",
+        )
 
 
 def rescoring(bench: Bench) -> Iterator[Figure]:
