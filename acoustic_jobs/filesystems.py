@@ -27,14 +27,17 @@ def open_filesystem(location: str, **s3_config: object) -> tuple[Any, str]:
         filesystem, root = fsspec.url_to_fs(location)
         return filesystem, root
     settings = frozenset(item for item in os.environ.items() if item[0].startswith("AWS_"))
+    # An option that is given here replaces the whole of that option in fsspec's configuration.
+    configured = fsspec.config.apply_config(fsspec.get_filesystem_class("s3"), {})
+    config = {"max_pool_connections": _MOST_CONNECTIONS, **configured.get("config_kwargs", {})}
     with _OPENING:
         filesystem, root = fsspec.url_to_fs(
             location,
-            session=_s3_session(settings, os.getpid()),
+            session=_s3_session(configured.get("profile"), settings, os.getpid()),
             use_listings_cache=False,
             # Otherwise a HEAD comes first, and ranges may come from two versions of a large file.
             max_concurrency=1,
-            config_kwargs={"max_pool_connections": _MOST_CONNECTIONS, **s3_config},
+            config_kwargs=config | s3_config,
         )
     return filesystem, root
 
@@ -63,7 +66,7 @@ def _list_s3(filesystem: Any, folder: str, options: dict[str, str]) -> Iterator[
     more: dict[str, str] = {}
     while True:
         page = filesystem.call_s3(
-            "list_objects_v2", Bucket=bucket, Prefix=prefix, **options, **more
+            "list_objects_v2", Bucket=bucket, Prefix=prefix, **filesystem.req_kw, **options, **more
         )
         files, folders = page.get("Contents", ()), page.get("CommonPrefixes", ())
         if prefix and not (more or files or folders or page.get("IsTruncated")):
@@ -80,12 +83,12 @@ def _list_s3(filesystem: Any, folder: str, options: dict[str, str]) -> Iterator[
 
 
 @cache
-def _s3_session(settings: frozenset[tuple[str, str]], process_id: int) -> Any:
+def _s3_session(profile: str | None, settings: frozenset[tuple[str, str]], process_id: int) -> Any:
     """Clients that share one load S3's description once. It does not survive a fork."""
     from aiobotocore.session import AioSession  # type: ignore[import-untyped]
     from botocore.handlers import add_expect_header
 
-    session = AioSession()
+    session = AioSession(profile=profile)
     # Asking leave before sending a file doubles the round trips of each write.
     session.unregister("before-call.s3", add_expect_header)
     session.get_component("response_parser_factory").set_parser_defaults(timestamp_parser=_time)

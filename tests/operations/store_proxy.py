@@ -10,9 +10,11 @@ from urllib.parse import unquote
 class Fault(Enum):
     HANG_UP = auto()
     SLOW_DOWN = auto()
-    # The server has done what was asked, in both of these.
+    # The server has done what was asked, in all of these.
     LOSE_ANSWER = auto()
     CUT_ANSWER = auto()
+    STALL_ANSWER = auto()
+    UNSTATED_LENGTH = auto()
 
 
 _SLOW_DOWN = b"<Error><Code>SlowDown</Code><Message>Reduce your request rate.</Message></Error>"
@@ -60,8 +62,12 @@ class _Relay(BaseHTTPRequestHandler):
             self._answer(503, headers, _SLOW_DOWN)
         elif fault is not Fault.HANG_UP:
             status, headers, content = self._ask_store(body)
-            if fault is not Fault.LOSE_ANSWER:
+            if fault is Fault.UNSTATED_LENGTH:
+                self._answer(status, [at for at in headers if at[0] != "Content-Length"], content)
+            elif fault is not Fault.LOSE_ANSWER:
                 self._answer(status, headers, content[: len(content) // 2] if fault else content)
+            if fault is Fault.STALL_ANSWER:
+                self.rfile.read()  # until the client hangs up
 
     do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = relay  # noqa: N815
 
