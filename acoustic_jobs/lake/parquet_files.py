@@ -75,7 +75,10 @@ def decode_file(table: Table, path: str, file: BinaryIO, columns: Sequence[str])
     fields = [table.schema.field(name) for name in columns]
     coded = [field.name for field in fields if field.type == CODED_TEXT and field.name in wanted]
     try:
-        stored = pq.ParquetFile(file, read_dictionary=coded).read(wanted, use_threads=False)
+        parquet = pq.ParquetFile(file)
+        if coded := [name for name in coded if name in parquet.schema.names]:
+            parquet = pq.ParquetFile(file, metadata=parquet.metadata, read_dictionary=coded)
+        stored = parquet.read(wanted, use_threads=False)
     except (pa.ArrowInvalid, OSError) as error:
         raise DamagedFileError(
             f"The lake's file {path} cannot be read: {str(error).rstrip('.')}. "
