@@ -73,7 +73,7 @@ class Site:
     def tables(self, lake="lake", *, without=()):
         """Every table as published, checked against the files that a plain glob would find."""
         handle = reading(self.fleet(lake).lake)
-        assert not handle.strays()
+        assert not handle.take_stock().strays
         editions = [Edition(handle, name) for name in (None, *handle.machines())]
         assert not any(edition.interrupted for edition in editions)
         found = {}

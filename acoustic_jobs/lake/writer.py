@@ -73,9 +73,6 @@ class Lake:
             strays.setdefault(path_machine(path), set()).add(path)
         return Stock(manifests, strays)
 
-    def strays(self) -> dict[str | None, set[str]]:
-        return self.take_stock().strays
-
     def read_file(
         self,
         table: Table,

@@ -171,7 +171,7 @@ def test_files_from_workers_are_published_even_if_a_worker_never_answers(lake_lo
         assert Edition(lake, "fan").disagreeing == {first, second}
         edition.publish()
         assert Edition(lake, "fan").read(SPECTRA, START.date(), START.date()) == spectra(0, 0.5)
-        assert lake.strays() == {}
+        assert lake.take_stock().strays == {}
 
 
 def test_files_removed_by_hand_are_noticed(lake_location):
@@ -181,10 +181,12 @@ def test_files_removed_by_hand_are_noticed(lake_location):
     lake.store.remove(gone)
     with pytest.raises(LakeChangedError, match="2026-01-31"):
         Edition(lake, "fan").read(SPECTRA)
-    assert lake.strays() == {"fan": {gone}}
+    assert lake.take_stock().strays == {"fan": {gone}}
 
     lake.store.remove("manifests/machine=fan.json")
-    assert Edition(lake, "fan", suspects=lake.strays()["fan"]).read(SPECTRA) == spectra(0)
+    assert Edition(lake, "fan", suspects=lake.take_stock().strays["fan"]).read(SPECTRA) == spectra(
+        0
+    )
 
 
 def test_a_damaged_file_is_named_and_can_be_written_over(tmp_path):
@@ -193,7 +195,7 @@ def test_a_damaged_file_is_named_and_can_be_written_over(tmp_path):
     for file in tmp_path.rglob("*.parquet"):
         file.write_bytes(file.read_bytes()[:100])
     with writing(str(tmp_path), "test") as lake:
-        edition = Edition(lake, "fan", suspects=lake.strays()["fan"])
+        edition = Edition(lake, "fan", suspects=lake.take_stock().strays["fan"])
         with pytest.raises(DamagedFileError, match=r"state=high.*Restore it or delete it"):
             edition.read(BAND_ENERGIES)
         edition.replace(BAND_ENERGIES, rows)
