@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from acoustic_jobs.dsp.blocks import TICKS_PER_BLOCK, Blocks, Series
 from acoustic_jobs.dsp.fourier import quickest_length, transform_in_place
 from acoustic_jobs.dsp.kernel import aligned_empty, copy_into, kernel
-from acoustic_jobs.dsp.ranks import median
+from acoustic_jobs.dsp.ranks import median, row_medians
 from acoustic_jobs.dsp.resample import (
     SAMPLES_PER_CYCLE,
     Turns,
@@ -112,15 +112,18 @@ class Demodulator:
     def finish(self) -> list[Carrier]:
         """Divide out each block's window and each batch's level."""
         blocks = self._blocks
-        for carrier, (first, stop, length), means in zip(
-            self._carriers, self._bands, self._middle_and_flank, strict=True
+        # Whitened noise has a power of 1 in each bin. Far less is a gap in the recording.
+        least = np.array(
+            [_LEAST_LEVEL * (stop - first) for first, stop, _ in self._bands], np.float32
+        )
+        middles = np.maximum(self._middle_and_flank[..., 0], least[:, None])
+        flank_ratios = row_medians(self._middle_and_flank[..., 1] / middles).tolist()
+        for batch in blocks.batches():
+            middles[:, batch] = row_medians(middles[:, batch])[:, None]
+        for carrier, (*_, length), levels, flank_ratio in zip(
+            self._carriers, self._bands, middles, flank_ratios, strict=True
         ):
-            # Whitened noise has a power of 1 in each bin. Far less is a gap in the recording.
-            middles = np.maximum(means[:, 0], np.float32(_LEAST_LEVEL * (stop - first)))
-            levels = np.empty(blocks.count, np.float32)
-            for batch in blocks.batches():
-                levels[batch] = median(middles[batch])
-            shape = _block_shape(length, median(means[:, 1] / middles))
+            shape = _block_shape(length, flank_ratio)
             _level_out(
                 carrier.fluctuation.values,
                 blocks.start_ticks,

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from acoustic_jobs.dsp.blocks import TICKS_PER_BLOCK, Blocks
 from acoustic_jobs.dsp.fourier import quickest_length, transform_back
-from acoustic_jobs.dsp.kernel import copy_into, kernel
+from acoustic_jobs.dsp.kernel import aligned_empty, copy_into, kernel
 from acoustic_jobs.dsp.resample import (
     SAMPLES_PER_CYCLE,
     USABLE_SHARE_OF_RATE,
@@ -35,7 +35,7 @@ class LowBand:
         self._series = blocks.empty_series(self._length)
 
     def add(self, batch: slice, packed: NDArray[np.float32]) -> None:
-        frames = packed[:, : self._length] * self._gains
+        frames = _filtered(packed, self._gains)
         transform_back(frames)
         _stitch(frames, *self._blocks.ticks_of(batch), self._series.values)
 
@@ -44,6 +44,16 @@ class LowBand:
             self._series, self._turns, self._highest_order, stopband_db=_STOPBAND_DB
         )
         return order_welch(by_angle, segment_revs, self._highest_order)
+
+
+@kernel
+def _filtered(packed: NDArray[np.float32], gains: NDArray[np.float32]) -> NDArray[np.float32]:
+    band = aligned_empty(len(packed), len(gains))
+    for block in range(len(packed)):
+        source, out = packed[block], band[block]
+        for index in range(len(gains)):
+            out[index] = source[index] * gains[index]
+    return band
 
 
 @kernel

@@ -20,6 +20,11 @@ def median(values: NDArray[np.floating[Any]]) -> float:
     return quantile(values, 0.5)
 
 
+def row_medians(rows: NDArray[np.floating[Any]]) -> NDArray[np.floating[Any]]:
+    ranked, count = np.sort(rows), rows.shape[1]
+    return (ranked[:, count // 2] + ranked[:, (count - 1) // 2]) / 2
+
+
 @kernel
 def running_quantile(values: NDArray[np.float64], width: int, share: float) -> NDArray[np.float64]:
     """Centred on each value, except at the ends, where the window stays whole."""

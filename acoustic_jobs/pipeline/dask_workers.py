@@ -24,7 +24,6 @@ _MIB = 2**20
 _ONE_THREAD = ("OMP", "MKL", "OPENBLAS", "NUMBA")
 _WORKER_ENVIRONMENT = {
     **{f"{library}_NUM_THREADS": 1 for library in _ONE_THREAD},
-    "OPENCV_FOR_THREADS_NUM": 1,
     # By default each recording's buffers go back to the system, and are faulted in again.
     "MALLOC_TRIM_THRESHOLD_": 256 * _MIB,
     "MALLOC_MMAP_THRESHOLD_": 32 * _MIB,
