@@ -43,9 +43,9 @@ _LONG_FILE_MINUTES = 120
 
 
 @cache
-def warm_up(bench: Bench) -> None:
+def warm_up(bench: Bench, kind: Kind = USUAL) -> None:
     """Pays what only the first run after an install pays: compiling, and Prefect's database."""
-    bench.nightly(new_site(bench, "first", USUAL, 1, 1, CORES).fleet)
+    bench.nightly(new_site(bench, f"first {kind.name}", kind, 1, 1, CORES).fleet)
 
 
 @cache
@@ -87,8 +87,8 @@ def headline(bench: Bench) -> Iterator[Figure]:
 
 
 def formats(bench: Bench) -> Iterator[Figure]:
-    warm_up(bench)
     for kind, size in _FORMATS.items():
+        warm_up(bench, kind)
         site = new_site(bench, kind.name, kind, *size)
         os.sync()
         run = bench.nightly(site.fleet, *site.through())

@@ -17,7 +17,7 @@ from acoustic_jobs.errors import BadRecordingError
 
 
 class Recording:
-    """Samples are int16, int32 or float32, with full scale 2**15, 2**31 and 1. Do not write them.
+    """Samples are int16, int32 or float32, with full scale 2**15, 2**31 and 1, and read-only.
 
     `note` says what was wrong with a file that could be read all the same.
     """
@@ -43,7 +43,7 @@ class Recording:
         longest = max(min(step, self.frames), self.frames - (count - 1) * step)
         check_observation(longest * self.channels * self._decoder.dtype.itemsize)
         for start, stop in pairwise([*range(0, count * step, step), self.frames]):
-            yield start / self.sample_rate_hz, self._decoder.read(start, stop)
+            yield start / self.sample_rate_hz, _read_only(self._decoder.read(start, stop))
 
 
 @contextmanager
@@ -60,6 +60,12 @@ def open_recording(
             raise BadRecordingError("it has a header but no samples that can be read")
         check_duration(decoder.frames, decoder.sample_rate_hz)
         yield Recording(decoder)
+
+
+def _read_only(samples: NDArray[Any]) -> NDArray[Any]:
+    """Some decoders' arrays are, and Numba would compile its kernels again for the other kind."""
+    samples.flags.writeable = False
+    return samples
 
 
 def _open_decoder(file: StoredFile) -> WavDecoder | FlacDecoder:
