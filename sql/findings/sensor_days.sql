@@ -117,9 +117,9 @@ moves AS (
         CASE
             -- With no tones to go by, a rise may be the hall.
             WHEN tones > 0 AND gain_db > least_gain_db
-                THEN format('all its sound rose by about {:.0f} dB', typical_db)
+                THEN format('all its sound rose by about {:.0f} dB', greatest(typical_db, gain_db))
             WHEN gain_db < -least_gain_db * if(tones > 0, 1, 2)
-                THEN format('all its sound fell by about {:.0f} dB', -typical_db)
+                THEN format('all its sound fell by about {:.0f} dB', -least(typical_db, gain_db))
             WHEN high_db - low_db < 3.5 THEN NULL
             WHEN
                 tones_fell >= greatest(2, tones / 6)
