@@ -22,7 +22,7 @@ def median(values: NDArray[np.floating[Any]]) -> float:
 
 def row_medians(rows: NDArray[np.floating[Any]]) -> NDArray[np.floating[Any]]:
     ranked, count = np.sort(rows), rows.shape[1]
-    return (ranked[:, count // 2] + ranked[:, (count - 1) // 2]) / 2
+    return np.asarray((ranked[:, count // 2] + ranked[:, (count - 1) // 2]) / 2)
 
 
 @kernel
