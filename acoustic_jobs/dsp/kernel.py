@@ -25,7 +25,11 @@ def kernel(function: Function) -> Function:
     # after an upgrade it would run old code, unless the name changes too.
     function.__qualname__ += f"_{_SOURCES_DIGEST}"
     fastmath = {"reassoc", "contract", "arcp", "nsz", "afn"}
-    compiler = njit(cache=True, nogil=True, fastmath=fastmath, error_model="numpy")
+    # A call that is not inlined finds another copy of its kernel when freshly compiled than when
+    # loaded from the cache, and the two round differently.
+    compiler = njit(
+        cache=True, nogil=True, forceinline=True, fastmath=fastmath, error_model="numpy"
+    )
     return cast(Function, compiler(function))
 
 
