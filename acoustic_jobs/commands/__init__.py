@@ -46,7 +46,9 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         atexit.register(gc.freeze)
         # pyarrow and Numba would each spend 0.1 s on importing one of these.
-        do_without("pandas", *["scipy"] * (sys.argv[1:2] == ["inspect"]))
+        do_without("pandas")
+        if sys.argv[1:2] == ["inspect"]:
+            do_without("scipy")
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     try:
         _application(called=arguments[:1])(arguments, prog_name="acoustic-jobs")
