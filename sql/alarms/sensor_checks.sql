@@ -11,7 +11,7 @@ CREATE OR REPLACE TEMP MACRO check_words(sensor, problem) AS if(
 CREATE OR REPLACE TEMP TABLE days AS
 SELECT
     sensor_days.*,
-    moved_sensors.change
+    if(moved_sensors.is_worth_checking, moved_sensors.change, NULL) AS change
 FROM sensor_days
 SEMI JOIN sensor_kinds USING (machine, sensor)
 LEFT JOIN moved_sensors USING (machine, sensor, mounting, day);

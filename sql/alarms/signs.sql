@@ -134,7 +134,10 @@ lately AS (
             lag(sudden_change) OVER days IS NOT NULL OR lag(lasting_change, 2) OVER days IS NULL
         ) AS has_jumped,
         max(lasting_change) OVER (days ROWS 3 PRECEDING) AS recent_change,
-        max(spread_db) OVER (days ROWS 3 PRECEDING) AS recent_spread_db
+        max(spread_db) OVER (days ROWS 3 PRECEDING) AS recent_spread_db,
+        -- A move lasts. One odd day is no longer worth a visit once a usual one has followed.
+        coalesce(sudden_change, lasting_change) IS NOT NULL
+        OR count(lasting_change) OVER (days ROWS 3 PRECEDING) >= 2 AS is_worth_checking
     FROM changed
     WINDOW days AS (PARTITION BY machine, sensor, mounting ORDER BY day)
 )
@@ -145,6 +148,7 @@ SELECT
     mounting,
     day,
     coalesce(sudden_change, lasting_change, recent_change) AS change,
+    is_worth_checking,
     -- A move recolours tones, so they count for less by as much. Impacts do not depend on it.
     least(4, greatest(1.1, 1.2 * recent_spread_db)) AS discount
 FROM lately

@@ -37,8 +37,8 @@ def louder_hall(history):
     return history
 
 
-def moved(history):
-    later = history.day >= ONSET
+def moved(history, since=ONSET, until=DAYS):
+    later = (history.day >= since) & (history.day < until)
     history.level_db[later] += 7
     history.floor_db[later] += 7
     return history
@@ -87,6 +87,7 @@ def histories():
         louder_hall(fan("hall")),
         louder_hall(fan("hall_and_fault").rise(["1x"], 6, ONSET)),
         moved(fan("moved")),
+        moved(fan("one_odd_day"), 20, 21),
         moved(fan("moved_and_fault").rise(BPFO, 8, ONSET, domain="envelope")),
         fan("recoloured").rise(["1x", "3x"], 7, ONSET).rise(["2x", "blade_1x"], -6, ONSET),
         fan("remount").rise([*TONES_DB], 8, ONSET).set(ONSET, mounting="later"),
@@ -173,6 +174,7 @@ def test_nothing_hides_a_fault(plant, machine, faults):
         ("healthy", "ok", "No sign"),
         ("tones_from_start", "ok", ""),
         ("brief", "ok", ""),
+        ("one_odd_day", "ok", ""),
         ("slight_hiss", "ok", "No sign"),
         ("chance_run", "ok", ""),
         ("hall", "ok", ""),
