@@ -21,6 +21,10 @@ def is_s3(location: str) -> bool:
     return location.startswith(_S3)
 
 
+def is_s3_filesystem(filesystem: Any) -> bool:
+    return "s3" in filesystem.protocol
+
+
 def open_filesystem(location: str, **s3_config: object) -> tuple[Any, str]:
     """The filesystem, and the location's path in it. `s3_config` is botocore's."""
     if not is_s3(location):
@@ -48,7 +52,7 @@ def list_files(filesystem: Any, folder: str, *, deep: bool = True) -> Iterator[t
     Raises FileNotFoundError if there is no such folder.
     """
     prefix = folder.rstrip("/") + "/"
-    if "s3" in filesystem.protocol:
+    if is_s3_filesystem(filesystem):
         yield from _list_s3(filesystem, prefix, {} if deep else {"Delimiter": "/"})
         return
     filesystem.invalidate_cache()

@@ -5,6 +5,8 @@ from typing import Any
 
 from fsspec import AbstractFileSystem
 
+from acoustic_jobs.filesystems import is_s3_filesystem
+
 ONE_REQUEST_BYTES = 32 * 2**20
 READ_AHEAD_BYTES = 2**16
 
@@ -51,7 +53,7 @@ class StoredFile:
     def _fetch(self, start: int, stop: int) -> memoryview:
         # Asking for one byte past the listed end shows a file that has grown.
         end, etag = stop + (stop == self.size), None
-        if "s3" in self._fs.protocol:
+        if is_s3_filesystem(self._fs):
             from acoustic_jobs.archive.s3_range import read_s3_range
 
             data, etag = read_s3_range(self._fs, self._path, start, end)

@@ -38,7 +38,7 @@ class BucketStore(Store):
     def read(self, path: str) -> bytes | None:
         return self._unless_missing(path, lambda filesystem, key: filesystem.cat_file(key), None)
 
-    def write(self, path: str, data: bytes, check: Callable[[], None] | None = None) -> None:
+    def write(self, path: str, data: bytes, check: Callable[[], object] | None = None) -> None:
         attempts = count()
 
         def put(filesystem: Any, key: str) -> None:

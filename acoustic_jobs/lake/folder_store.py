@@ -34,7 +34,7 @@ class FolderStore(Store):
             return (self._root / path).read_bytes()
         return None
 
-    def write(self, path: str, data: bytes, check: Callable[[], None] | None = None) -> None:
+    def write(self, path: str, data: bytes, check: Callable[[], object] | None = None) -> None:
         staged = self._root / _STAGING / f"{os.urandom(8).hex()}.tmp"
         target = self._root / path
         with self._explained(path):

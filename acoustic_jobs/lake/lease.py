@@ -86,10 +86,6 @@ def hold_lease(store: Store, command: str) -> Iterator[str]:
         _last_seen.pop(store.location, None)
 
 
-def check_lease(store: Store, token: str) -> None:
-    _read_own(store, token)
-
-
 def check_lease_unless_recent(store: Store, token: str) -> None:
     seen, asked_s = _last_seen.get(store.location, ("", 0.0))
     # The wall clock, because the monotonic one stands still while a host is suspended.
@@ -97,7 +93,8 @@ def check_lease_unless_recent(store: Store, token: str) -> None:
         check_lease(store, token)
 
 
-def _read_own(store: Store, token: str) -> bytes | None:
+def check_lease(store: Store, token: str) -> bytes | None:
+    """Gives the lease as it is stored."""
     asked_s = time.time()
     holder = _decode(found := store.read(LEASE))
     if holder is None or holder.token != token:
@@ -172,5 +169,5 @@ def _renew(store: Store, us: Holder, ending: threading.Event) -> None:
     with suppress(LeaseError):
         while not ending.wait(RENEW_S):
             with suppress(StoreError):
-                found = _read_own(store, us.token)
+                found = check_lease(store, us.token)
                 store.swap(LEASE, found, replace(us, renewed_s=time.time()).encode())

@@ -24,7 +24,7 @@ class Store(ABC):
         """One version of the file, never parts of two; None if there is none."""
 
     @abstractmethod
-    def write(self, path: str, data: bytes, check: Callable[[], None] | None = None) -> None:
+    def write(self, path: str, data: bytes, check: Callable[[], object] | None = None) -> None:
         """Replaces the file atomically. `check` runs before a later attempt, and may forbid it."""
 
     @abstractmethod

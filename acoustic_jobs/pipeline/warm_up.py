@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from acoustic_jobs.archive.listing import open_location
+from acoustic_jobs.filesystems import is_s3_filesystem
 from acoustic_jobs.fleet.machine import Machine
 from acoustic_jobs.fleet.plan import analysis_plan
 from acoustic_jobs.lake.tables import MAINTENANCE_LOG, OPERATING_LOG, SPECTRA
@@ -28,7 +29,7 @@ def rehearse_analysis(machines: Sequence[Machine], archive: str) -> None:
     from acoustic_jobs.pipeline.analysis import Excerpt, analyse_excerpts
 
     import_module(f"{__package__}.spectra_parts")
-    if "s3" in (filesystem := open_location(archive)[0]).protocol:
+    if is_s3_filesystem(filesystem := open_location(archive)[0]):
         filesystem.connect()
     for machine in machines:
         tach, shaft_hz = machine.tach, max(machine.rpm or [_USUAL_RPM]) / 60

@@ -42,7 +42,7 @@ def connect_for_run(
     connection = connect_snapshot(Snapshot(store, manifests, as_found=True), names)
     if not store.is_remote:
         # A run reads many small files, over which threads only fight for the GIL.
-        connection.execute("SET threads = 1; SET async_threads = 0")
+        keep_to_one_thread(connection)
     return connection
 
 
@@ -66,6 +66,10 @@ def offline_duckdb() -> DuckDBPyConnection:
     connection = duckdb.connect(config=NO_DOWNLOADS)
     connection.execute("SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false")
     return connection
+
+
+def keep_to_one_thread(connection: DuckDBPyConnection) -> None:
+    connection.execute("SET threads = 1; SET async_threads = 0")
 
 
 def _connect(snapshot: Snapshot, names: Collection[str]) -> DuckDBPyConnection:

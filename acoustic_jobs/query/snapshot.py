@@ -112,10 +112,11 @@ class Snapshot(AbstractFileSystem):  # type: ignore[misc]
 def published_snapshot(store: Store, tables: Collection[Table]) -> Snapshot:
     """It reads only the manifests that name these tables' files."""
     read = partial(read_manifest, store)
-    has_machines = {bool(table.partitions) for table in tables}
+    needs_machines = any(table.partitions for table in tables)
+    needs_fleet = not all(table.partitions for table in tables)
     _, own, of_machines = store.together(
         partial(is_lake, store),
-        lambda: [read(None)] if False in has_machines else [],
-        lambda: store.each(read, stored_machines(store)) if True in has_machines else [],
+        lambda: [read(None)] if needs_fleet else [],
+        lambda: store.each(read, stored_machines(store)) if needs_machines else [],
     )
     return Snapshot(store, [*own, *of_machines])

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from acoustic_jobs.fleet.settings import Fleet
 from acoustic_jobs.lake.schema import TEXT, Table
-from acoustic_jobs.query.connection import offline_duckdb
+from acoustic_jobs.query.connection import keep_to_one_thread, offline_duckdb
 from acoustic_jobs.scoring.numbering import number_bands
 from acoustic_jobs.scoring.tables import CARRIED, FINDINGS, SCORED
 from acoustic_jobs.scoring.views import MACHINE_RULES, RULES_WITHOUT_HISTORY, view_sql
@@ -64,7 +64,7 @@ def _apply(
     # DuckDB gives its memory back only when a database is closed, so each call has its own.
     with offline_duckdb() as connection:
         # Workers run side by side, one to a core.
-        connection.execute("SET threads = 1; SET async_threads = 0")
+        keep_to_one_thread(connection)
         for name, rows in {**inputs, "parts": _parts(fleet, machine_names)}.items():
             connection.register(name, rows)
         set_variables(connection, since=since or date.min, **fleet.baseline.model_dump())
