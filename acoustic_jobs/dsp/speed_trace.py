@@ -7,11 +7,7 @@ from numpy.typing import NDArray
 
 from acoustic_jobs.dsp.angle_spline import KNOT_STEP_S, rising_rotation
 from acoustic_jobs.dsp.ranks import running_quantile
-from acoustic_jobs.dsp.tach_reading import (
-    TachReading,
-    full_scale,
-    longest_dropout_s,
-)
+from acoustic_jobs.dsp.tach_reading import TachReading, full_scale, longest_dropout_s
 
 _ZERO_LEVEL = 0.005  # of full scale: an idle input's offset and noise
 _SETTLING_KNOTS = 25  # a tenth of a second, which holds whole cycles of 50 and 60 Hz hum
@@ -34,12 +30,14 @@ def read_speed_trace(
     settled = np.convolve(levels, np.full(width, 1 / width), "valid")
     top = np.quantile(settled, 0.98)
     usual = running_quantile(levels, _SETTLING_KNOTS, 0.5)
-    if top < _ZERO_LEVEL or top < 2 * np.median(np.abs(levels - usual)):
+    departures = np.abs(levels - usual)
+    ripple = np.median(departures)
+    if top < _ZERO_LEVEL or top < 2 * ripple:
         return TachReading("silent")
-    if np.median(np.abs(levels - usual)) > _MOST_RIPPLE * top:
+    if ripple > _MOST_RIPPLE * top:
         return TachReading("erratic", problem="the speed trace is too unsteady for a shaft")
 
-    lost = (np.abs(levels - usual) > 0.3 * top) | _dropouts(usual, top)
+    lost = (departures > 0.3 * top) | _dropouts(usual, top)
     if lost.any():
         known_s = np.concatenate(([0.0], times_s[:-1][~lost], times_s[-1:]))
         gap_s = np.diff(known_s).max()

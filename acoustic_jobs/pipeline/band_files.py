@@ -103,6 +103,10 @@ def plan_band_files(
     tables = OBSERVATIONS, SPECTRA, *_TABLES.values()
     sources = {at: version for table in tables for at, version in edition.versions(table).items()}
     for job in needed:
+        if not job.changed:
+            # Tones and features have no labels.
+            job.stored = [*filter(_holds_bands, job.stored)]
+            job.paths = {path: job.paths[path] for path in filter(_holds_bands, job.paths)}
         used = [_observations_path(job), *(part for day in job.parts.values() for part in day)]
         job.versions = {path: sources[path] for path in (*used, *job.stored)}
     edition.announce(path for job in needed for path in (*job.stored, *job.paths))
@@ -139,7 +143,7 @@ def _write_period(lake: Lake, job: BandJob) -> dict[str, str | None]:
         return lake.write_file(_table_of(path), path, rows)
 
     # Rows leave their old file before they enter a new one, so that no glob finds them twice.
-    may_move = len({*job.stored, *job.paths}) > len(_TABLES)
+    may_move = sum(map(_holds_bands, {*job.stored, *job.paths})) > 1
     intact = {at for at in kept if len(kept[at]) == len(stored[at]) and not job.is_relabelled}
     gone = [at for at in job.stored if at not in job.paths or (may_move and at not in intact)]
     lake.change(dict.fromkeys(gone))
@@ -203,6 +207,10 @@ def _handfuls(job: BandJob, days: set[date]) -> Iterator[list[str]]:
 
 def _observations_path(job: BandJob) -> str:
     return file_path(OBSERVATIONS, job.period[:7], {"machine": job.machine.name})
+
+
+def _holds_bands(path: str) -> bool:
+    return path_table(path) == BAND_ENERGIES.name
 
 
 def _table_of(path: str) -> Table:

@@ -102,7 +102,7 @@ def _resumed(lake: Lake, job: ScoreJob) -> ScoreJob:
     if not was_begun and manifest.inputs == job.edition.inputs:
         return job
     month = job.since and job.since.replace(day=1)
-    return replace(job, edition=Edition(lake, job.name), since=month)
+    return replace(job, edition=Edition(lake, job.name, manifest=manifest), since=month)
 
 
 def _fetch_ahead(job: ScoreJob) -> None:
