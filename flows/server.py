@@ -80,6 +80,9 @@ def _embedded_server() -> Iterator[None]:
             settings.PREFECT_API_BLOCKS_REGISTER_ON_START: False,
             settings.PREFECT_SERVER_ANALYTICS_ENABLED: False,
             settings.PREFECT_UI_ENABLED: False,
+            # This server has no automations, and nothing reads its events again.
+            settings.PREFECT_API_SERVICES_TRIGGERS_ENABLED: False,
+            settings.PREFECT_API_SERVICES_EVENT_PERSISTER_ENABLED: False,
         }
         with settings.temporary_settings(embedded), _no_proxy_for_loopback(), _serving(listener):
             marker.write_text(prefect.__version__)

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 from acoustic_jobs.errors import RunError, SettingsError
+from acoustic_jobs.execution.own_process import prepare_for_imports
 from acoustic_jobs.flows.launch import launch
 
 
@@ -23,4 +24,5 @@ def main(call: Path, outcome: Path) -> None:
 
 
 if __name__ == "__main__":
+    prepare_for_imports()
     main(*map(Path, sys.argv[1:]))

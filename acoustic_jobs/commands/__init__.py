@@ -13,6 +13,7 @@ import typer
 
 from acoustic_jobs.commands.common.output import plain
 from acoustic_jobs.errors import BadRecordingError, RunError, SettingsError, without_passwords
+from acoustic_jobs.execution.own_process import prepare_for_imports
 
 # In the order of --help.
 COMMANDS = {
@@ -33,7 +34,6 @@ COMMANDS = {
     "evaluate": "Measure detection by DCASE's AUC and pAUC, on clips or on the lake.",
 }
 
-_OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
 _EXIT_INTERRUPTED = 128 + signal.SIGINT
 
 _HELP = """Hear a machine fail: from archived recordings to named faults.
@@ -48,8 +48,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """
     if arguments is not None:
         _run(list(arguments))
-    # Imports make many objects and no garbage: walking them takes a quarter of a short command.
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    prepare_for_imports()
     atexit.register(gc.freeze)
     interrupted = _watch_for_ctrl_c()
     try:

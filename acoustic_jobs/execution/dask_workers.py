@@ -1,6 +1,5 @@
 """Workers on Dask: a cluster of this run's own on loopback, or the scheduler the fleet names."""
 
-import gc
 import logging
 import multiprocessing
 import os
@@ -21,6 +20,7 @@ from acoustic_jobs.execution.outside_cluster import (
     pause_profilers,
     run_on_same_release,
 )
+from acoustic_jobs.execution.own_process import finish_imports, prepare_for_imports
 from acoustic_jobs.execution.release import installed_release
 from acoustic_jobs.execution.workers import Result, Workers
 from acoustic_jobs.fleet.settings import Fleet
@@ -91,6 +91,7 @@ class DaskWorkers(Workers):
             raise RunError("Dask has had no worker for minutes. The next run finishes this work.")
 
     def dismiss(self) -> None:
+        self.is_started = False
         if not self._shutdown:
             self._shutdown = _in_background(self._resources.close)
 
@@ -164,7 +165,9 @@ class DaskWorkers(Workers):
                 silence_logs=logging.CRITICAL,
             )
         self._resources.enter_context(cluster)
-        return self._resources.enter_context(Client(cluster, set_as_default=False))
+        client = self._resources.enter_context(Client(cluster, set_as_default=False))
+        client.run(prepare_for_imports)
+        return client
 
 
 @contextmanager
@@ -202,5 +205,4 @@ def _tune_embedded_worker() -> None:
     import pyarrow as pa
 
     pa.set_cpu_count(1)
-    # Objects made by imports are never freed, and scanning them would slow every full collection.
-    gc.freeze()
+    finish_imports()

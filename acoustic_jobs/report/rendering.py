@@ -1,6 +1,5 @@
 """Fills in the templates. A page needs only the lake and the archive, so any worker can draw it."""
 
-import gc
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import tzinfo
@@ -50,10 +49,7 @@ class Renderer:
     with_audio: bool
 
     def draw_pages(self, jobs: list[PageJob]) -> list[Page | RunError]:
-        pages = self.lake.each(self._draw_page, jobs)
-        # Jinja's macros hold each page's data in a cycle, and a command collects those seldom.
-        gc.collect(generation=1)
-        return pages
+        return self.lake.each(self._draw_page, jobs)
 
     def render(self, template: str, **values: object) -> bytes:
         page = _templates().get_template(template)
@@ -72,6 +68,8 @@ class Renderer:
         except (LakeChangedError, DamagedFileError) as error:
             return error
         html = self.render("machine.html", **job.summary, details=details)
+        # Jinja's macros hold it in a cycle, and a command collects those seldom.
+        details.clear()
         return Page(html, clips.files, not clips.is_incomplete)
 
 

@@ -127,7 +127,7 @@ def test_a_lake_in_a_bucket_gives_the_same_pages_ready_for_a_browser(plant, mini
 class DistantWorkers(Workers):
     """Jobs and their results are copied, as between processes."""
 
-    count, jobs = 2, 0
+    count, is_started, jobs = 2, True, 0
 
     def submit(self, job):
         self.jobs += 1

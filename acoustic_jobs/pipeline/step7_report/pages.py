@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def write_report(fleet: Fleet, workers: Workers | None = None) -> str:
-    """Gives the index page's path or URL. `workers`, which must be ready, share the drawing."""
+    """Gives the index page's path or URL. `workers` share the drawing, as their last job."""
     from acoustic_jobs.report import site
 
     return site.write_report(fleet, spread=partial(_spread, workers))
@@ -35,7 +35,9 @@ def _spread(
     """Pages come back to be written here: workers need not see the report's folder."""
     # One pack is drawn in less time than a worker takes to compile the templates.
     first = list(islice(packs, 2))
-    drawers = workers if workers and first[1:] else Workers()
+    if workers and not first[1:]:
+        workers.dismiss()
+    drawers = workers if workers and workers.is_started else Workers()
     for pack, pages in run_jobs(drawers, draw, chain(first, packs)):
         if isinstance(pages, Failure):
             raise RunError(pages.message)

@@ -26,8 +26,7 @@ def update_report(run: Run, plan: WorkPlan, is_judged: bool) -> Inputs:
     elif inputs.get("reported") != shown:
         write = pages.write_report if run.request.with_report else pages.refresh_report
         with run.summary.timing("report"):
-            workers = run.workers if plan.work or run.workers.is_started else None
-            written = guarded(partial(write, workers=workers), run.fleet)
+            written = guarded(partial(write, workers=run.workers), run.fleet)
         if isinstance(written, Failure):
             run.summary.troubles.append(f"The report was not written: {written.message}")
         elif written:
