@@ -15,13 +15,12 @@ import pyarrow as pa
 import pytest
 
 from acoustic_jobs.fleet.settings import Fleet
-from acoustic_jobs.pipeline.step2_analyse import recording
+from acoustic_jobs.pipeline.step2_analyse import recording, sensor_rows
 from acoustic_jobs.pipeline.step5_score import machine_batches
 
 # With the module in which the pipeline looks each up.
 PURE_FUNCTIONS = (
     (recording, "measure_speed"),
-    (recording, "analyse_sensor"),
     (machine_batches, "score_machines"),
 )
 # Each test has its plant in another folder.
@@ -59,9 +58,19 @@ def _remembered(function, *arguments, **options):
     return pickle.loads(_results[key])
 
 
+def _remembered_sounds(analyse, sounds, settings):
+    """Each by itself, since runs put them together in many ways."""
+    keys = [(analyse, ArgumentDigest((sound, settings)).digest.digest()) for sound in sounds]
+    new = {key: sound for key, sound in zip(keys, sounds, strict=True) if key not in _results}
+    _results.update(zip(new, map(pickle.dumps, analyse([*new.values()], settings)), strict=True))
+    return [pickle.loads(_results[key]) for key in keys]
+
+
 @contextmanager
 def remembering():
     with pytest.MonkeyPatch.context() as patch:
         for module, name in PURE_FUNCTIONS:
             patch.setattr(module, name, partial(_remembered, getattr(module, name)))
+        analyse = partial(_remembered_sounds, sensor_rows.analyse_sounds)
+        patch.setattr(sensor_rows, "analyse_sounds", analyse)
         yield

@@ -4,7 +4,9 @@ import shutil
 from concurrent.futures import Future
 from datetime import timedelta
 
+import numpy as np
 import pytest
+import soundfile
 from fsspec.implementations.local import LocalFileSystem
 from lake_rows import Killed, kill_at_change
 from small_plant import FILES, LAST_DAY, Site, assert_same
@@ -12,7 +14,7 @@ from small_plant import FILES, LAST_DAY, Site, assert_same
 from acoustic_jobs.execution.workers import Workers
 from acoustic_jobs.lake.storage.errors import StoreError
 from acoustic_jobs.lake.storage.folder_store import FolderStore
-from acoustic_jobs.pipeline.step2_analyse import spectra_files
+from acoustic_jobs.pipeline.step2_analyse import sensor_rows, spectra_files
 
 VICTIM = "fan/2024-01-30/060000.wav"
 
@@ -138,6 +140,24 @@ def test_only_the_file_that_crashes_a_worker_alone_is_rejected(new_site, monkeyp
     assert not new_site.nightly(workers=MortalWorkers()).troubles
     (rejected,) = new_site.rows("recordings", status="rejected")
     assert rejected["path"] == VICTIM and "crashed" in rejected["reason"]
+    assert len(new_site.rows("recordings", status="ok")) == FILES - 1
+
+
+def test_a_clip_that_cannot_be_analysed_takes_none_of_its_neighbours_with_it(
+    new_site, unscored, monkeypatch
+):
+    victim = soundfile.read(new_site.folder / "archive" / VICTIM, dtype="int16")[0][:, 0]
+    analyse = sensor_rows.analyse_sounds
+
+    def failing(sounds, settings):
+        if any(np.array_equal(sound.samples, victim) for sound in sounds):
+            raise ZeroDivisionError("odd sound")
+        return analyse(sounds, settings)
+
+    monkeypatch.setattr(sensor_rows, "analyse_sounds", failing)
+    assert not new_site.nightly().troubles
+    (rejected,) = new_site.rows("recordings", status="rejected")
+    assert rejected["path"] == VICTIM and "odd sound" in rejected["reason"]
     assert len(new_site.rows("recordings", status="ok")) == FILES - 1
 
 

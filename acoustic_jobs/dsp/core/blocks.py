@@ -1,9 +1,12 @@
-"""The one pass over the samples: overlapping blocks and their transforms, a batch at a time."""
+"""The one pass over the samples: overlapping blocks and their transforms, a batch at a time.
 
-from collections.abc import Iterator
+Short observations of one shape are analysed together, as a stack. So arrays here and in `spectra`
+have an observation to each row. No row's result depends on the others.
+"""
+
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import pairwise
 from math import ceil
 from typing import NamedTuple
 
@@ -11,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from acoustic_jobs.dsp.core.fourier import smooth_length, smooth_length_within, transform_in_place
+from acoustic_jobs.dsp.core.kernel import aligned_empty, aligned_stack
 from acoustic_jobs.dsp.core.samples import SampleMeter
 
 # Every block length is a multiple of this, and blocks start on such a part of their length.
@@ -19,24 +23,30 @@ TICKS_PER_BLOCK = 256
 # Two thirds of a block. Over such a middle, a Hann window stays above a quarter of its peak.
 _HOP_TICKS = 171
 _COARSEST_STEP_HZ = 3.0
-# Few enough to stay in cache.
-_BATCH_BLOCKS = 12
+# A stretch of blocks, a few seconds long, shares one noise floor and one level.
+_STRETCH_BLOCKS = 12
+# Few enough to stay in cache, and enough to be worth planning a transform for.
+_BATCH_VALUES = 36 * 2**14
 
 
 @dataclass(frozen=True)
 class Signal:
-    """Evenly spaced values, the first at the time of the observation's first sample."""
+    """Evenly spaced values [observations, values], each row from its first sample's time."""
 
     values: NDArray[np.float32]
     rate_hz: float
 
 
 class Batch(NamedTuple):
-    """A run of blocks: their starts, and the seams before, between and after them."""
+    """A run of blocks: their starts, and the seams before, between and after them.
+
+    `stretch_firsts` count from the batch's own first block.
+    """
 
     blocks: slice
     start_ticks: NDArray[np.int64]
     seam_ticks: NDArray[np.int64]
+    stretch_firsts: NDArray[np.int64]
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,29 +63,35 @@ class Blocks:
     def count(self) -> int:
         return len(self.start_ticks)
 
+    @property
+    def most_stacked(self) -> int:
+        """How many such observations fill a batch."""
+        return max(_BATCH_VALUES // (self.count * self.length), 1)
+
     @cached_property
-    def batch_firsts(self) -> NDArray[np.int64]:
-        """Each batch's first block, and the end. A short rest joins the last batch."""
-        firsts = range(0, max(self.count - _BATCH_BLOCKS // 2, 1), _BATCH_BLOCKS)
+    def stretch_firsts(self) -> NDArray[np.int64]:
+        """Each stretch's first block, and the end. A short rest joins the last stretch."""
+        firsts = range(0, max(self.count - _STRETCH_BLOCKS // 2, 1), _STRETCH_BLOCKS)
         return np.array([*firsts, self.count])
 
     @cached_property
     def batches(self) -> list[Batch]:
-        return [
-            Batch(
-                slice(first, stop), self.start_ticks[first:stop], self.seam_ticks[first : stop + 1]
-            )
-            for first, stop in pairwise(self.batch_firsts.tolist())
-        ]
+        stretches, batches = max(_BATCH_VALUES // (_STRETCH_BLOCKS * self.length), 1), []
+        for stretch in range(0, len(self.stretch_firsts) - 1, stretches):
+            firsts = self.stretch_firsts[stretch : stretch + stretches + 1]
+            first, stop = firsts.item(0), firsts.item(-1)
+            ticks = self.start_ticks[first:stop], self.seam_ticks[first : stop + 1]
+            batches.append(Batch(slice(first, stop), *ticks, firsts - first))
+        return batches
 
     @cached_property
     def ticks(self) -> int:
         return int(self.seam_ticks[-1])
 
-    def empty_signal(self, block_length: int) -> Signal:
+    def empty_signal(self, observations: int, block_length: int) -> Signal:
         """Room for a signal that has `block_length` values in the span of one block."""
         size = self.ticks * (block_length // TICKS_PER_BLOCK)
-        return Signal(np.empty(size, np.float32), block_length * self.step_hz)
+        return Signal(aligned_empty(observations, size), block_length * self.step_hz)
 
 
 @lru_cache(maxsize=16)
@@ -95,14 +111,21 @@ def plan_blocks(sample_count: int, sample_rate_hz: float) -> Blocks:
 
 
 def transform_blocks(
-    meter: SampleMeter, blocks: Blocks
+    meters: Sequence[SampleMeter], blocks: Blocks
 ) -> Iterator[tuple[Batch, NDArray[np.float32]]]:
-    """Each batch and its packed, unwindowed spectra. Stops early if any is not finite."""
+    """Each batch and its packed, unwindowed spectra [observations, blocks, length].
+
+    Stops early if any sample is not finite.
+    """
     tick = blocks.length // TICKS_PER_BLOCK
     for batch in blocks.batches:
-        frames = meter.read(batch.start_ticks * tick, blocks.length)
-        if not meter.finite:
+        starts = batch.start_ticks * tick
+        frames = aligned_stack(len(meters), len(starts), blocks.length)
+        for meter, own in zip(meters, frames, strict=True):
+            meter.read(starts, own)
+        if not all(meter.finite for meter in meters):
             return
         transform_in_place(frames)
         yield batch, frames
-    meter.read_rest()
+    for meter in meters:
+        meter.read_rest()

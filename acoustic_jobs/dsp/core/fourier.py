@@ -37,11 +37,13 @@ def transform_in_place(rows: NDArray[np.float32]) -> None:
     """Leaves packed spectra: the first bin's real part, then each later bin's real and imaginary
     part, as far as the row reaches.
     """
+    rows = rows.reshape(-1, rows.shape[-1])
     cv2.dft(rows, rows, cv2.DFT_ROWS)
 
 
 def transform_back(packed: NDArray[np.float32]) -> None:
     """Turns packed spectra into signals in place, without dividing by their length."""
+    packed = packed.reshape(-1, packed.shape[-1])
     cv2.dft(packed, packed, cv2.DFT_ROWS | cv2.DFT_INVERSE)
 
 

@@ -58,3 +58,8 @@ def aligned_empty(rows: int, length: int) -> NDArray[np.float32]:
     room = np.empty(rows * length + _CACHE_LINE_BYTES, np.float32)
     first = -np.int64(room.ctypes.data) % _CACHE_LINE_BYTES // room.itemsize
     return room[first : first + rows * length].reshape(rows, length)
+
+
+@kernel
+def aligned_stack(tables: int, rows: int, length: int) -> NDArray[np.float32]:
+    return aligned_empty(tables * rows, length).reshape(tables, rows, length)

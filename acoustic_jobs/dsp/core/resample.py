@@ -1,7 +1,7 @@
 """Anti-aliased resampling from even steps in time to even steps in shaft angle."""
 
-from dataclasses import dataclass, field
-from functools import cache, cached_property, lru_cache
+from collections.abc import Sequence
+from functools import cache, lru_cache
 from math import ceil, floor, log2
 
 import numpy as np
@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from acoustic_jobs.dsp.core.blocks import Signal
 from acoustic_jobs.dsp.core.fourier import power_of_two
-from acoustic_jobs.dsp.core.kernel import aligned_empty, copy_into, kernel
-from acoustic_jobs.dsp.core.rotation import Rotation
+from acoustic_jobs.dsp.core.kernel import aligned_stack, copy_into, kernel
+from acoustic_jobs.dsp.core.turns import Turns
 from acoustic_jobs.dsp.core.welch import hann
 
 # The share of a signal's rate up to which it can be interpolated.
@@ -24,99 +24,50 @@ _TAPS_MULTIPLE = 16
 # parabola in angle. That holds to 0.005 rad though the speed changes by a tenth in each turn.
 _ARC_SAMPLES = 32
 _ARCS_AT_ONCE = 32
-_STEADY_SPEED_RATIO = 1.05
+_FADING_OUT = hann(2 * _ARC_SAMPLES)[_ARC_SAMPLES:]
 _FILTERS_PER_OCTAVE = 32
 # Filters for a shaft that is nearly at rest are large and seldom needed again.
 _LOWEST_REMEMBERED_EDGE = 1 / 1024
 
 
-@dataclass(frozen=True)
-class Turns:
-    """The whole revolutions that lie inside an observation."""
-
-    rotation: Rotation
-    first_revolution: float
-    durations_s: NDArray[np.float64]
-    _times_s: dict[int, NDArray[np.float64]] = field(default_factory=dict)
-
-    @property
-    def count(self) -> int:
-        return len(self.durations_s)
-
-    @cached_property
-    def fastest_hz(self) -> float:
-        return 1 / float(self.durations_s.min())
-
-    def times_s(self, per_turn: int) -> NDArray[np.float64]:
-        """When the shaft passes evenly spaced angles, from the first turn's start to the end."""
-        if 2 * per_turn in self._times_s and per_turn not in self._times_s:
-            self._times_s[per_turn] = self._times_s[2 * per_turn][::2].copy()
-        if per_turn not in self._times_s:
-            angles = self.first_revolution + np.arange(self.count * per_turn + 1) / per_turn
-            rotation = self.rotation
-            self._times_s[per_turn] = np.interp(angles, rotation.revolutions, rotation.times_s)
-        return self._times_s[per_turn]
-
-    @cached_property
-    def steady_runs(self) -> list[tuple[int, int, float, float]]:
-        """Runs that one filter can serve: first turn, stop, shortest and longest duration."""
-        runs, pending = [], [(0, self.count)]
-        while pending:
-            first, stop = pending.pop()
-            durations_s = self.durations_s[first:stop]
-            shortest_s, longest_s = float(durations_s.min()), float(durations_s.max())
-            if longest_s <= shortest_s * _STEADY_SPEED_RATIO:
-                runs.append((first, stop, shortest_s, longest_s))
-            else:
-                middle = (first + stop) // 2
-                pending += [(middle, stop), (first, middle)]
-        return runs
-
-
-def whole_turns(rotation: Rotation, duration_s: float) -> Turns:
-    times_s = np.array(rotation.times_s, np.float64)
-    revolutions = np.array(rotation.revolutions, np.float64)
-    first, last = np.interp([0, duration_s], times_s, revolutions).tolist()
-    # The last sample's own duration, or rounding, must not cost a revolution.
-    count = floor(last - first + 0.01)
-    first += max(last - first - count, 0) / 2
-    boundaries_s = np.interp(first + np.arange(count + 1), revolutions, times_s)
-    return Turns(Rotation(times_s, revolutions), first, boundaries_s[1:] - boundaries_s[:-1])
+def samples_per_turn(highest_order: float) -> int:
+    return power_of_two(max(SAMPLES_PER_CYCLE * highest_order, _ARC_SAMPLES))
 
 
 def resample_by_angle(
-    signal: Signal, turns: Turns, highest_order: float, *, stopband_db: float
+    signal: Signal, turns: Sequence[Turns], highest_orders: Sequence[float], *, stopband_db: float
 ) -> NDArray[np.float32]:
-    """[turns, samples a turn], with orders up to `highest_order` flat and free of aliases.
+    """[observations, turns, samples a turn], flat and free of aliases up to each one's order.
 
     The filter follows the speed, so a run-up is as clean at its slow end as at its fast.
     """
-    per_turn = power_of_two(max(SAMPLES_PER_CYCLE * highest_order, _ARC_SAMPLES))
+    out = aligned_stack(len(turns), turns[0].count, samples_per_turn(highest_orders[0]))
+    rows = out.reshape(len(turns), -1)
+    for values, own, order, row in zip(signal.values, turns, highest_orders, rows, strict=True):
+        _resample(values, signal.rate_hz, own, order, stopband_db, row)
+    return out
+
+
+def _resample(
+    values: NDArray[np.float32],
+    rate_hz: float,
+    turns: Turns,
+    highest_order: float,
+    stopband_db: float,
+    out: NDArray[np.float32],
+) -> None:
+    per_turn = len(out) // turns.count
     half_arcs_s = turns.times_s(2 * per_turn // _ARC_SAMPLES)
-    out: NDArray[np.float32] = aligned_empty(1, turns.count * per_turn)[0]
     for first, stop, shortest_s, longest_s in turns.steady_runs:
-        keep = highest_order / (shortest_s * signal.rate_hz)
-        reject = min((per_turn - highest_order) / (longest_s * signal.rate_hz), 1 - keep)
+        keep = highest_order / (shortest_s * rate_hz)
+        reject = min((per_turn - highest_order) / (longest_s * rate_hz), 1 - keep)
         design = _remembered_filter_table if reject > _LOWEST_REMEMBERED_EDGE else _filter_table
         taps = design(
             ceil(log2(keep) * _FILTERS_PER_OCTAVE),
             floor(log2(reject) * _FILTERS_PER_OCTAVE),
             stopband_db,
         )
-        # Filters differ in their transition bands: a sudden change would splatter a tone there.
-        start = first * per_turn
-        handed_over = out[start : start + _ARC_SAMPLES].copy()
-        _interpolate(
-            signal.values,
-            signal.rate_hz,
-            half_arcs_s[2 * start // _ARC_SAMPLES :],
-            taps,
-            out[start : stop * per_turn + _ARC_SAMPLES],
-        )
-        if first:
-            fading_in = out[start : start + _ARC_SAMPLES]
-            fading_in += hann(2 * _ARC_SAMPLES)[_ARC_SAMPLES:] * (handed_over - fading_in)
-    return out.reshape(turns.count, per_turn)
+        _interpolate_run(values, rate_hz, half_arcs_s, taps, first * per_turn, stop * per_turn, out)
 
 
 @cache
@@ -138,12 +89,32 @@ def _filter_table(keep_step: int, reject_step: int, stopband_db: float) -> NDArr
     window = np.interp(2 * lags / length, *_kaiser_window(stopband_db))
     taps = window * np.sinc((keep + reject) * lags)
     taps /= taps.sum(axis=1, keepdims=True)
-    table = aligned_empty(phases, 2 * length).reshape(phases, 2, length)
+    table = aligned_stack(phases, 2, length)
     table[:, 0], table[:, 1] = taps[:-1], taps[1:] - taps[:-1]
     return table
 
 
 _remembered_filter_table = lru_cache(maxsize=1024)(_filter_table)
+
+
+@kernel
+def _interpolate_run(
+    values: NDArray[np.float32],
+    rate_hz: float,
+    half_arcs_s: NDArray[np.float64],
+    taps: NDArray[np.float32],
+    start: int,
+    stop: int,
+    out: NDArray[np.float32],
+) -> None:
+    """Fills `out` from `start` to an arc past `stop`, over which the next run fades in.
+
+    Filters differ in their transition bands: a sudden change would splatter a tone there.
+    """
+    run, handed_over = out[start : stop + _ARC_SAMPLES], out[start : start + _ARC_SAMPLES].copy()
+    _interpolate(values, rate_hz, half_arcs_s[2 * start // _ARC_SAMPLES :], taps, run)
+    for place in range(_ARC_SAMPLES if start else 0):
+        run[place] += _FADING_OUT[place] * (handed_over[place] - run[place])
 
 
 @kernel

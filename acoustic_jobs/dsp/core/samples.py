@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
-from acoustic_jobs.dsp.core.kernel import aligned_empty, kernel
+from acoustic_jobs.dsp.core.kernel import kernel
 
 FRAME_SAMPLES = 64
 _FULL_SCALE = {np.int16: 2.0**15, np.int32: 2.0**31, np.float32: 1.0}
@@ -66,41 +66,34 @@ class SampleMeter:
         spread.sort()
         offset = np.float32(spread[len(spread) // 2] if len(spread) else 0) * gain
         self._source = _Source(buffer, step, gain, offset, np.float32(scale))
+        self.rewind()
+
+    def rewind(self) -> None:
         self._counted = 0
-        frames = np.zeros(len(samples) // FRAME_SAMPLES, np.float32)
+        frames = np.zeros(self._count // FRAME_SAMPLES, np.float32)
         self._tally = _Tally(np.zeros(4), np.zeros(2), np.zeros(2, np.float32), frames)
         self._frames = 0
         self._moments = [0.0] * 4
+        self.mean_square, self.finite, self.silent = 0.0, True, True
 
-    def read(self, starts: NDArray[np.int64], length: int) -> NDArray[np.float32]:
-        """[blocks, length]. Successive blocks may overlap, but must leave no gap."""
-        blocks, self._counted, self._frames = _read_blocks(
-            self._source, starts, length, self._counted, self._frames, self._tally
+    def read(self, starts: NDArray[np.int64], blocks: NDArray[np.float32]) -> None:
+        """Fills [blocks, length]. Successive blocks may overlap, but must leave no gap."""
+        self._counted, self._frames = _read_blocks(
+            self._source, starts, blocks, self._counted, self._frames, self._tally
         )
-        self._moments = [total / max(self._counted, 1) for total in self._tally.sums.tolist()]
-        return blocks
+        self._moments = [total / self._counted for total in self._tally.sums.tolist()]
+        self.mean_square = self._moments[1] - self._moments[0] * self._moments[0]
+        self.finite = abs(self.mean_square) < _LARGEST_MEAN_SQUARE
+        self.silent = self.finite and self.mean_square <= _SILENT_MEAN_SQUARE
 
     def read_rest(self) -> None:
-        if self._counted < self._count:
-            self.read(np.array([self._counted]), self._count - self._counted)
+        if rest := self._count - self._counted:
+            self.read(np.array([self._counted]), np.empty((1, rest), np.float32))
 
     @property
     def frame_energy(self) -> NDArray[np.float32]:
         """Of the steps from sample to sample, in which a knock shows over any low rumble."""
         return self._tally.frame_energy[: self._frames]
-
-    @property
-    def mean_square(self) -> float:
-        mean, mean_square, _, _ = self._moments
-        return mean_square - mean * mean
-
-    @property
-    def finite(self) -> bool:
-        return abs(self.mean_square) < _LARGEST_MEAN_SQUARE
-
-    @property
-    def silent(self) -> bool:
-        return self.finite and self.mean_square <= _SILENT_MEAN_SQUARE
 
     @property
     def level_db(self) -> float:
@@ -129,14 +122,14 @@ class SampleMeter:
 def _read_blocks(
     source: _Source,
     starts: NDArray[np.int64],
-    length: int,
+    blocks: NDArray[np.float32],
     counted: int,
     frames: int,
     tally: _Tally,
-) -> tuple[NDArray[np.float32], int, int]:
-    """Also gives how many samples, and how many frames, have now been tallied."""
+) -> tuple[int, int]:
+    """Gives how many samples, and how many frames, have now been tallied."""
     buffer, step, gain, offset, scale = source
-    blocks = aligned_empty(len(starts), length)
+    length = blocks.shape[1]
     for block in range(len(blocks)):
         values, out = buffer[starts[block] * step :], blocks[block]
         # Only a step that is known when compiling is read in vectors. 16-bit sound beside a tach
@@ -160,7 +153,7 @@ def _read_blocks(
             _count_clipped(source, counted, starts[block] + length, tally.clipped)
         counted += length - first_new
         frames = _frame_energy(out, starts[block], frames, tally.frame_energy)
-    return blocks, counted, frames
+    return counted, frames
 
 
 @kernel

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from acoustic_jobs.dsp.core.fourier import transform_in_place
-from acoustic_jobs.dsp.core.kernel import aligned_empty, copy_into, kernel
+from acoustic_jobs.dsp.core.kernel import aligned_stack, copy_into, kernel
 
 _HANN_MEAN_SQUARE = 3 / 8
 _BATCH_VALUES = 2**17
@@ -46,13 +46,13 @@ def equivalent_averages(span: int, length: int) -> float:
 def order_welch(
     by_angle: NDArray[np.float32], segment_revs: int, highest_order: float
 ) -> NDArray[np.float32]:
-    """The mean spectrum of [turns, samples a turn] up to `highest_order`, without its DC."""
-    length = segment_revs * by_angle.shape[1]
-    starts = _segment_starts(by_angle.size, length)
+    """Mean spectra of [observations, turns, samples a turn] up to `highest_order`, without DC."""
+    signals, length = by_angle.reshape(len(by_angle), -1), segment_revs * by_angle.shape[2]
+    starts = _segment_starts(signals.shape[1], length)
     batch = max(_BATCH_VALUES // length, 1)
-    power = np.zeros(int(highest_order * segment_revs) + 1, np.float32)
+    power = np.zeros((len(signals), int(highest_order * segment_revs) + 1), np.float32)
     for first in range(0, len(starts), batch):
-        segments = _windowed_segments(by_angle.ravel(), starts[first : first + batch], hann(length))
+        segments = _windowed_segments(signals, starts[first : first + batch], hann(length))
         transform_in_place(segments)
         _add_power(segments, power)
     power *= power_scale(length) / len(starts)
@@ -70,35 +70,30 @@ def windowed_bin(below: NDArray[np.float32], k: int) -> tuple[np.float32, np.flo
 
 
 @kernel
-def windowed_power(spectra: NDArray[np.float32]) -> NDArray[np.float32]:
-    """Squared magnitudes [blocks, bins] of packed spectra under a Hann window, without DC."""
-    count, length = spectra.shape
-    power = aligned_empty(count, length // 2)
+def windowed_power(packed: NDArray[np.float32], squared: NDArray[np.float32]) -> None:
+    """Fills in the squared magnitudes of a packed spectrum under a Hann window, without DC."""
+    pairs, inner = packed[1:], squared[2:-1]
+    for k in range(len(inner)):
+        real, imaginary = windowed_bin(pairs, k)
+        inner[k] = real * real + imaginary * imaginary
     ends = np.zeros(12, np.float32)
-    for block in range(count):
-        packed, squared = spectra[block], power[block]
-        pairs, inner = packed[1:], squared[2:-1]
-        for k in range(len(inner)):
-            real, imaginary = windowed_bin(pairs, k)
-            inner[k] = real * real + imaginary * imaginary
-        # Bin 1's real part in place of bin 0 takes away the window-weighted mean.
-        ends[0] = packed[1]
-        copy_into(ends[2:6], pairs)
-        copy_into(ends[6:11], packed[-5:])
-        for k, at in ((0, 1), (3, length // 2 - 1)):
-            real, imaginary = windowed_bin(ends, k)
-            squared[at] = real * real + imaginary * imaginary
-        squared[0] = 0
-    return power
+    # Bin 1's real part in place of bin 0 takes away the window-weighted mean.
+    ends[0] = packed[1]
+    copy_into(ends[2:6], pairs)
+    copy_into(ends[6:11], packed[-5:])
+    for k, at in ((0, 1), (3, len(squared) - 1)):
+        real, imaginary = windowed_bin(ends, k)
+        squared[at] = real * real + imaginary * imaginary
+    squared[0] = 0
 
 
 @kernel
 def _windowed_segments(
-    signal: NDArray[np.float32], starts: NDArray[np.int64], window: NDArray[np.float32]
+    signals: NDArray[np.float32], starts: NDArray[np.int64], window: NDArray[np.float32]
 ) -> NDArray[np.float32]:
-    segments = aligned_empty(len(starts), len(window))
-    for segment in range(len(starts)):
-        values, out = signal[starts[segment] :], segments[segment]
+    segments = aligned_stack(len(signals), len(starts), len(window))
+    for row, segment in np.ndindex(segments.shape[:2]):
+        values, out = signals[row, starts[segment] :], segments[row, segment]
         for index in range(len(window)):
             out[index] = values[index] * window[index]
     return segments
@@ -106,10 +101,9 @@ def _windowed_segments(
 
 @kernel
 def _add_power(packed: NDArray[np.float32], power: NDArray[np.float32]) -> None:
-    above_dc = power[1:]
-    for segment in range(len(packed)):
-        pairs = packed[segment, 1:]
+    for row, segment in np.ndindex(packed.shape[:2]):
+        pairs, above_dc = packed[row, segment, 1:], power[row, 1:]
         # Taking away the window-weighted mean empties bin 0 and changes only bin 1.
-        pairs[0] += packed[segment, 0] / 2
+        pairs[0] += packed[row, segment, 0] / 2
         for k in range(len(above_dc)):
             above_dc[k] += pairs[2 * k] * pairs[2 * k] + pairs[2 * k + 1] * pairs[2 * k + 1]

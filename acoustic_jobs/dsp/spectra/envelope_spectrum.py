@@ -1,16 +1,16 @@
 """The order spectra of the carriers' squared envelopes."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
+from acoustic_jobs.dsp.core.blocks import Signal
 from acoustic_jobs.dsp.core.kernel import kernel, sum_of_squares
 from acoustic_jobs.dsp.core.ranks import median_in_kernel
-from acoustic_jobs.dsp.core.resample import (
-    Turns,
-    resample_by_angle,
-)
+from acoustic_jobs.dsp.core.resample import resample_by_angle
+from acoustic_jobs.dsp.core.turns import Turns
 from acoustic_jobs.dsp.core.welch import order_welch
-from acoustic_jobs.dsp.spectra.envelope import VALID_SHARE_OF_WIDTH, Carrier
 
 # Lines this far up a whitened envelope's spectrum never stand so high over its floor.
 _STOPBAND_DB = 50
@@ -19,19 +19,24 @@ _BURST_ENERGY_RATIO = 4.0
 
 
 def envelope_spectra(
-    carriers: list[Carrier], turns: Turns, segment_revs: int, highest_order: float
-) -> NDArray[np.float32]:
-    """Order spectra [carriers, bins], NaN where a carrier is too narrow for the order."""
-    spectra = []
-    for carrier in carriers:
-        order = min(VALID_SHARE_OF_WIDTH * carrier.width_hz / turns.fastest_hz, highest_order)
-        by_angle = resample_by_angle(carrier.fluctuation, turns, order, stopband_db=_STOPBAND_DB)
-        _mute_bursts(by_angle)
-        spectra.append(order_welch(by_angle, segment_revs, order))
-    power = np.full((len(spectra), max(map(len, spectra), default=0)), np.nan, np.float32)
-    for row, spectrum in zip(power, spectra, strict=True):
-        row[: len(spectrum)] = spectrum
-    return power
+    fluctuations: Sequence[Signal],
+    turns: Sequence[Turns],
+    segment_revs: int,
+    highest_orders: NDArray[np.float64],
+) -> list[NDArray[np.float32]]:
+    """Each observation's order spectra [carriers, bins], NaN past `highest_orders`, which are
+    [observations, carriers].
+    """
+    sizes = (highest_orders * segment_revs).astype(int) + 1
+    power = np.empty((*sizes.shape, sizes.max(initial=0)), np.float32)
+    for place, orders in enumerate(highest_orders.T.tolist()):
+        by_angle = resample_by_angle(fluctuations[place], turns, orders, stopband_db=_STOPBAND_DB)
+        for own in by_angle:
+            _mute_bursts(own)
+        spectra = order_welch(by_angle, segment_revs, max(orders))
+        power[:, place, : spectra.shape[1]] = spectra
+    np.putmask(power, np.arange(power.shape[2]) >= sizes[..., None], np.nan)
+    return [own[:, :size] for own, size in zip(power, sizes.max(axis=1, initial=0), strict=True)]
 
 
 @kernel

@@ -34,7 +34,6 @@ Features = NDArray[np.float32]  # [..., FEATURES]
 _STEPS = np.full(FEATURES, 1 / 16, np.float32)
 _STEPS[PEAK_PLACES] = 1
 _STEPS[IMPULSIVENESS] = 1 / 256
-_UNMEASURED = np.full(FEATURES, np.nan, np.float32)
 
 _LEAST_POWER = 1e-20
 _IMPULSE_WINDOW_S = 0.25
@@ -50,31 +49,33 @@ def pool_features(
     frequency_power: NDArray[np.float32],
     frequency_step_hz: float,
 ) -> Features:
-    """Pool one sensor's observation over time into `FEATURES` values in dB.
+    """Pool each observation over time into `FEATURES` values in dB.
 
-    `block_power` is [blocks, BANDS], NaN above Nyquist. `envelopes` are the carriers' squared
-    envelopes. Quiet levels (the lower quartile) ignore passing noise. Loud levels (the upper
-    decile) keep short events. Peak levels, from the fine spectrum `frequency_power`, keep tones
-    that are too weak to lift a whole band.
+    `block_power` is [observations, blocks, BANDS], NaN above Nyquist. `envelopes` are the carriers'
+    squared envelopes. Quiet levels (the lower quartile) ignore passing noise. Loud levels (the
+    upper decile) keep short events. Peak levels, from the fine spectra `frequency_power`, keep
+    tones that are too weak to lift a whole band.
     """
-    features = _UNMEASURED.copy()
-    ranked = block_power.T.copy()
-    ranked.sort()
-    last = len(block_power) - 1
-    features[MEAN_LEVELS] = np.add.reduce(block_power) / len(block_power)
-    features[QUIET_LEVELS] = ranked[:, round(0.25 * last)]
-    features[LOUD_LEVELS] = ranked[:, round(0.9 * last)]
-    if carriers := len(envelopes := envelopes[:CARRIERS]):
-        kurtosis = _window_kurtosis(envelopes, max(2, round(_IMPULSE_WINDOW_S * envelope_rate_hz)))
+    count, blocks, _ = block_power.shape
+    features = np.full((count, FEATURES), np.nan, np.float32)
+    ranked = np.sort(block_power, axis=1)
+    features[:, MEAN_LEVELS] = np.add.reduce(block_power, axis=1) / blocks
+    features[:, QUIET_LEVELS] = ranked[:, round(0.25 * (blocks - 1))]
+    features[:, LOUD_LEVELS] = ranked[:, round(0.9 * (blocks - 1))]
+    if carriers := min(envelopes.shape[1], CARRIERS):
+        rows = envelopes[:, :carriers].reshape(count * carriers, -1)
+        kurtosis = _window_kurtosis(rows, max(2, round(_IMPULSE_WINDOW_S * envelope_rate_hz)))
         kurtosis.sort()
         # The median keeps a machine's steady knocking and drops a passer-by's hammer.
-        features[IMPULSIVENESS][:carriers] = kurtosis[:, kurtosis.shape[1] // 2]
-        if envelopes.shape[1] >= _RHYTHM_WINDOW:
-            features[RHYTHM][:carriers] = _rhythm(envelopes)
-    first_bins = _first_bins(len(frequency_power), frequency_step_hz)
-    places = _band_peaks(frequency_power, frequency_step_hz, first_bins, features[PEAK_LEVELS])
+        medians = kurtosis[:, kurtosis.shape[1] // 2]
+        features[:, IMPULSIVENESS][:, :carriers] = medians.reshape(count, carriers)
+        if rows.shape[1] >= _RHYTHM_WINDOW:
+            features[:, RHYTHM][:, :carriers] = _rhythm(rows).reshape(count, carriers)
+    first_bins = _first_bins(frequency_power.shape[1], frequency_step_hz)
+    peaks, places = _band_peaks(frequency_power, frequency_step_hz, first_bins)
+    features[:, PEAK_LEVELS][:, : peaks.shape[1]] = peaks
     features = 10 * np.log10(np.maximum(features, _LEAST_POWER))
-    features[PEAK_PLACES][: len(places)] = places
+    features[:, PEAK_PLACES][:, : places.shape[1]] = places
     return np.asarray(np.rint(features / _STEPS) * _STEPS)
 
 
@@ -106,25 +107,26 @@ def _first_bins(bins: int, step_hz: float) -> NDArray[np.intp]:
 
 @kernel
 def _band_peaks(
-    power: NDArray[np.float32], step_hz: float, first: NDArray[np.intp], peaks: NDArray[np.float32]
-) -> NDArray[np.float64]:
-    """Fills in the power of each band's strongest line, and gives its place."""
-    places = np.empty(max(len(first) - 1, 0))
-    for band in range(len(places)):
+    spectra: NDArray[np.float32], step_hz: float, first: NDArray[np.intp]
+) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    """The power and the place of each band's strongest line: twice [observations, bands]."""
+    peaks = np.empty((len(spectra), max(len(first) - 1, 0)), np.float32)
+    places = np.empty_like(peaks)
+    for row, band in np.ndindex(peaks.shape):
         # A band that is narrower than a bin takes the next one.
         start = min(first[band], first[-1] - 1)
-        # Two bins hold nearly the same share of a tone wherever it falls between them.
-        peak_bin, peak = start, power[start] + power[start + 1]
-        for k in range(start, first[band + 1]):
-            if power[k] + power[k + 1] > peak:
-                peak_bin, peak = k, power[k] + power[k + 1]
+        power, highest = spectra[row, start:], np.int64(0)
+        for k in range(max(first[band + 1] - start, 1)):
+            # Two bins hold nearly the same share of a tone wherever it falls between them.
+            bits = np.float32(power[k] + power[k + 1]).view(np.int32)
+            # As one integer, the power and its place are compared in vectors.
+            highest = max(highest, (np.int64(bits) << 32) - k)
+        k = int(-highest & 0xFFFF_FFFF)
         low_hz, high_hz = BAND_EDGES_HZ[band], BAND_EDGES_HZ[band + 1]
-        share = ((peak_bin + 0.5) * step_hz - low_hz) / (high_hz - low_hz)
-        peaks[band], places[band] = (
-            peak,
-            100 * (min(share, 1) if first[band] < first[band + 1] else 1),
-        )
-    return places
+        share = ((start + k + 0.5) * step_hz - low_hz) / (high_hz - low_hz)
+        peaks[row, band] = power[k] + power[k + 1]
+        places[row, band] = 100 * (min(share, 1) if first[band] < first[band + 1] else 1)
+    return peaks, places
 
 
 @kernel

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from acoustic_jobs.dsp.core.kernel import aligned_empty, kernel
+from acoustic_jobs.dsp.core.kernel import aligned_stack, kernel
 from acoustic_jobs.dsp.core.welch import windowed_bin
 
 # About 100 Hz: wider than a tone, narrower than a resonance.
@@ -23,23 +23,30 @@ _TINY_POWER = 1e-24
 
 
 @kernel
-def noise_floors(power: NDArray[np.float32], bins: int, shaft_bins: float) -> NDArray[np.float32]:
-    """From the Hann-windowed powers of a few successive blocks, two rows of `bins`: the floor that
-    noise is divided by, and the power above which a bin holds a tone.
+def noise_floors(
+    power: NDArray[np.float32],
+    stretch_firsts: NDArray[np.int64],
+    bins: int,
+    shaft_bins: NDArray[np.float64],
+) -> NDArray[np.float32]:
+    """From Hann-windowed powers [observations, blocks, bins], two rows of `bins` for each stretch:
+    the floor that noise is divided by, and the power above which a bin holds a tone.
 
     Noise gets a gain that is smooth in frequency and the same in each block, which keeps an impact
     whole. Dividing every bin by its own magnitude would cost a weak impact's lines 2 dB.
-    `shaft_bins` is the shaft's frequency in bins, or 0 if it is not known.
+    `shaft_bins` is each shaft's frequency in bins, or 0 if it is not known.
     """
-    typical = _typical_power(power, bins)
-    floors = _group_floors(typical)
-    rows = aligned_empty(2, bins)
-    broad_floor, tone_from = rows[0], rows[1]
-    _by_bin(floors, int(_BROAD_FLOOR_ORDERS / 2 * shaft_bins / _FLOOR_BINS), broad_floor)
-    _by_bin(floors, 0, tone_from)
-    for k in range(bins):
-        is_steady = typical[k] > np.float32(_STEADY_TONE_RATIO) * tone_from[k]
-        tone_from[k] *= np.float32(0) if is_steady else np.float32(_PASSING_TONE_RATIO)
+    rows = aligned_stack(len(power), 2 * (len(stretch_firsts) - 1), bins)
+    for row, stretch in np.ndindex(len(power), len(stretch_firsts) - 1):
+        blocks = power[row, stretch_firsts[stretch] : stretch_firsts[stretch + 1]]
+        typical = _typical_power(blocks, bins)
+        floors = _group_floors(typical)
+        broad_floor, tone_from = rows[row, 2 * stretch], rows[row, 2 * stretch + 1]
+        _by_bin(floors, int(_BROAD_FLOOR_ORDERS / 2 * shaft_bins[row] / _FLOOR_BINS), broad_floor)
+        _by_bin(floors, 0, tone_from)
+        for k in range(bins):
+            is_steady = typical[k] > np.float32(_STEADY_TONE_RATIO) * tone_from[k]
+            tone_from[k] *= np.float32(0) if is_steady else np.float32(_PASSING_TONE_RATIO)
     return rows
 
 
@@ -48,6 +55,7 @@ def whitened_band(
     spectra: NDArray[np.float32],
     power: NDArray[np.float32],
     floors: NDArray[np.float32],
+    stretch_firsts: NDArray[np.int64],
     first: int,
     stop: int,
     length: int,
@@ -57,16 +65,17 @@ def whitened_band(
     Each block gives two rows, of real and of imaginary parts, because two real transforms are
     quicker than a complex one.
     """
-    parts = aligned_empty(2 * len(power), length)
-    for block in range(len(power)):
-        _whiten(
-            spectra[block, 2 * first - 3 :],
-            power[block, first - 1 :],
-            floors[0, first:stop],
-            floors[1, first:stop],
-            parts[2 * block],
-            parts[2 * block + 1],
-        )
+    parts = aligned_stack(len(power), 2 * power.shape[1], length)
+    for row, stretch in np.ndindex(len(power), len(stretch_firsts) - 1):
+        for block in range(stretch_firsts[stretch], stretch_firsts[stretch + 1]):
+            _whiten(
+                spectra[row, block, 2 * first - 3 :],
+                power[row, block, first - 1 :],
+                floors[row, 2 * stretch, first:stop],
+                floors[row, 2 * stretch + 1, first:stop],
+                parts[row, 2 * block],
+                parts[row, 2 * block + 1],
+            )
     return parts
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
-from math import isfinite
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -16,18 +15,14 @@ from acoustic_jobs.archive.formats.channels import describe_channels, file_calib
 from acoustic_jobs.archive.formats.decoder import Channel
 from acoustic_jobs.archive.formats.limits import FEWEST_FRAMES, SHORTEST_RECORDING_S
 from acoustic_jobs.archive.formats.tach_sidecar import read_pulse_times
-from acoustic_jobs.dsp.spectra import SensorSpectra, analyse_sensor
+from acoustic_jobs.dsp.spectra import SensorSpectra, Sound
 from acoustic_jobs.dsp.speed.measure import Speed, SpeedInputs, measure_speed
 from acoustic_jobs.errors import BadRecordingError
 from acoustic_jobs.fleet.machine import Machine
 from acoustic_jobs.fleet.plan import Plan, analysis_plan
 from acoustic_jobs.lake.tables.recordings import SPECTRA
-from acoustic_jobs.lake.tables.spectra_codec import encode_levels
-from acoustic_jobs.pipeline.step2_analyse.codec_artefacts import without_codec_artefacts
+from acoustic_jobs.pipeline.step2_analyse.sensor_rows import Backlog, Row, Unfilled, sensor_cells
 
-MOST_CLIPPED_SHARE = 0.01
-
-Row = dict[str, Any]
 RpmHint = float | Callable[[datetime], float | None] | None
 
 
@@ -152,16 +147,24 @@ def analyse_excerpts(
     started_at: datetime,
     sensor: str | None,
     rpm_hint: RpmHint,
+    backlog: Backlog | None = None,
 ) -> AnalysedRecording:
+    """With a `backlog`, some rows may lack their spectra until it is filled."""
     rows: list[Row] = []
-    duration_s, note = 0.0, None
+    duration_s, note, own = 0.0, None, Backlog(plan)
     for excerpt in excerpts:
         observed_at = started_at.astimezone(UTC) + timedelta(seconds=excerpt.offset_s)
         hint = rpm_hint(observed_at) if callable(rpm_hint) else rpm_hint
         place = {"machine": machine.name, "path": path, "observed_at": observed_at}
-        rows += [place | row for row in _analyse_observation(excerpt, machine, plan, sensor, hint)]
+        rows += _begin_rows(excerpt, machine, sensor, hint, place, own)
         duration_s, note = excerpt.offset_s + rows[-1]["duration_s"], excerpt.note
         del excerpt
+        if own.is_full:
+            own.fill()
+    if backlog:
+        own.hand_over(backlog)
+    else:
+        own.fill()
     return AnalysedRecording(rows, duration_s, note)
 
 
@@ -191,14 +194,21 @@ def _find_tach(
         return None, TachProblem("unreadable", str(error))
 
 
-def _analyse_observation(
-    excerpt: Excerpt, machine: Machine, plan: Plan, only: str | None, rpm_hint: float | None
-) -> Iterator[Row]:
+def _begin_rows(
+    excerpt: Excerpt,
+    machine: Machine,
+    only: str | None,
+    rpm_hint: float | None,
+    origin: Row,
+    backlog: Backlog,
+) -> list[Row]:
+    """Measures the speed, and leaves each sensor's sound to the backlog."""
     names = list(machine.sensors) if only is None else [only]
     places = {name: find_channel(excerpt.channels, machine.sensors[name].channel) for name in names}
     signals = {name: excerpt.samples[:, at] for name, at in places.items() if at is not None}
     speed = _measure_speed(excerpt, list(signals.values()), machine, rpm_hint)
     shared = {
+        **origin,
         "duration_s": len(excerpt.samples) / excerpt.sample_rate_hz,
         "sample_rate_hz": excerpt.sample_rate_hz,
         "codec": excerpt.codec,
@@ -212,29 +222,20 @@ def _analyse_observation(
         "repaired_pulses": speed.repaired_pulses,
         "shaft_lines": speed.shaft_lines,
     }
+    rows, unfilled = [], []
     for name, place in places.items():
+        rows.append(row := shared | {"sensor": name})
         if place is None:
             absent = SensorSpectra(float("nan"), 0.0, finite=True, silent=False)
-            yield shared | _sensor_row(name, absent) | {"quality": "missing"}
+            row |= sensor_cells(absent) | {"quality": "missing"}
             continue
-        unit, scale = file_calibration(
+        row["file_unit"], scale = file_calibration(
             excerpt.channels[place], machine.sensors[name], excerpt.has_full_scale
         )
-        spectra = analyse_sensor(
-            signals[name],
-            excerpt.sample_rate_hz,
-            rotation=speed.rotation,
-            segment_revs=plan.segment_revs,
-            highest_order=plan.highest_order,
-            highest_envelope_order=plan.highest_envelope_order,
-            scale=scale,
-            wheels=plan.wheels,
-        )
-        if excerpt.codec:
-            spectra = without_codec_artefacts(spectra, excerpt.codec, excerpt.sample_rate_hz, speed)
-        if not excerpt.has_full_scale:
-            spectra = replace(spectra, clipped_share=0.0)
-        yield shared | _sensor_row(name, spectra) | {"file_unit": unit}
+        sound = Sound(signals[name], excerpt.sample_rate_hz, speed.rotation, scale)
+        unfilled.append(Unfilled(row, sound, speed, excerpt.has_full_scale))
+    backlog.add(unfilled, excerpt.size_bytes)
+    return rows
 
 
 def _measure_speed(
@@ -265,35 +266,3 @@ def _measure_speed(
     # Not "silent": a tachometer that was not recorded is no sign of a stopped shaft.
     note = "; ".join(filter(None, (excerpt.tach_problem.words, speed.note)))
     return replace(speed, tach_state=excerpt.tach_problem.state, note=note)
-
-
-def _sensor_row(name: str, spectra: SensorSpectra) -> Row:
-    return {
-        "sensor": name,
-        "quality": _quality(spectra),
-        "clipped_share": spectra.clipped_share,
-        "overall_db": spectra.level_db if isfinite(spectra.level_db) else None,
-        "peak": spectra.peak,
-        "kurtosis": spectra.kurtosis,
-        "impulsiveness": spectra.impulsiveness,
-        "impulsiveness_with_knocks": spectra.impulsiveness_with_knocks,
-        "knocks": spectra.knocks,
-        "dropout_s": spectra.dropout_s,
-        "averages": spectra.averages,
-        "frequency_step_hz": spectra.frequency_step_hz,
-        "order_step": spectra.order_step,
-        "frequency_levels": encode_levels(spectra.frequency_power),
-        "order_levels": encode_levels(spectra.order_power),
-        "envelope_levels": encode_levels(spectra.envelope_power),
-        "carrier_edges_hz": spectra.carrier_edges_hz.ravel(),
-        "wheel_averages": spectra.wheel_averages.ravel(),
-        "features": spectra.features,
-    }
-
-
-def _quality(spectra: SensorSpectra) -> str:
-    if not spectra.finite:
-        return "not_finite"
-    if spectra.silent:
-        return "silent"
-    return "clipped" if spectra.clipped_share > MOST_CLIPPED_SHARE else "ok"

@@ -35,17 +35,19 @@ from acoustic_jobs.pipeline.step2_analyse.failed_copies import why_worse
 from acoustic_jobs.pipeline.step2_analyse.recording import (
     AnalysedRecording,
     Excerpt,
-    Row,
     analyse_excerpts,
     read_excerpts,
     spectra_table,
 )
+from acoustic_jobs.pipeline.step2_analyse.sensor_rows import Backlog, Row
 
 _REQUESTS_AT_ONCE = 32
 # Up to here, sharing the interpreter with a thread that reads costs more than the reading.
 _SMALL_FILE_BYTES = 2**20
 # After this many transient failures in a row the archive is down, and waiting for each is no use.
 _MOST_FAILURES_IN_A_ROW = 8
+
+_Analysed = tuple[Reading, AnalysedRecording]
 
 
 def write_parts(lake: Lake, archive: str, batch: list[PartJob]) -> list[PartResult | Failure]:
@@ -111,26 +113,49 @@ class _Reader:
 
     def analyse_part(self, job: PartJob) -> tuple[PartResult, list[Row]]:
         result, rows = PartResult(rejected=dict(job.crashers)), []
+        for reading, recording in self._recordings(job, result):
+            result.analysed.append(reading.file.path)
+            result.audio_s += recording.duration_s
+            for row in recording.rows:
+                hint = job.hints(row["observed_at"]) if job.hints else None
+                origin = {"signature": reading.signature, "file_note": recording.note}
+                rows.append(row | origin | {"logged_rpm": hint})
+        return result, rows
+
+    def _recordings(self, job: PartJob, result: PartResult) -> Iterator[_Analysed]:
+        """Those that could be analysed. `result` takes the others."""
+        backlog, begun = Backlog(self._plans[job.machine.name]), []
         for reading in job.change.readings:
             if (path := reading.file.path) in job.crashers:
                 continue
             if self.has_given_up:
                 result.unread[path] = self._failures[-1]
-            elif recording := self._analyse_or_record_failure(job, reading, result):
-                result.analysed.append(path)
-                result.audio_s += recording.duration_s
-                for row in recording.rows:
-                    hint = job.hints(row["observed_at"]) if job.hints else None
-                    origin = {"signature": reading.signature, "file_note": recording.note}
-                    rows.append(row | origin | {"logged_rpm": hint})
-        return result, rows
+            elif recording := self._analyse_or_record_failure(job, reading, result, backlog):
+                begun.append((reading, recording))
+            if backlog.is_full:
+                yield from self._finished(job, begun, backlog, result)
+                begun = []
+        yield from self._finished(job, begun, backlog, result)
+
+    def _finished(
+        self, job: PartJob, begun: list[_Analysed], backlog: Backlog, result: PartResult
+    ) -> list[_Analysed]:
+        with suppress(Exception):
+            backlog.fill()
+            return begun
+        # Alone, each shows whether the error was its own.
+        return [
+            (reading, recording)
+            for reading, _ in begun
+            if (recording := self._analyse_or_record_failure(job, reading, result, None))
+        ]
 
     def _analyse_or_record_failure(
-        self, job: PartJob, reading: Reading, result: PartResult
+        self, job: PartJob, reading: Reading, result: PartResult, backlog: Backlog | None
     ) -> AnalysedRecording | None:
         path = reading.file.path
         try:
-            recording = self._analyse_with_retries(job, reading)
+            recording = self._analyse_with_retries(job, reading, backlog)
         except BadRecordingError as error:
             result.rejected[path] = str(error)
         except Exception as error:
@@ -151,9 +176,14 @@ class _Reader:
             return recording
         return None
 
-    def _analyse_with_retries(self, job: PartJob, reading: Reading) -> AnalysedRecording | None:
-        """None for a file that has been changed or removed since it was listed."""
-        fetched = [next(self._fetched)]
+    def _analyse_with_retries(
+        self, job: PartJob, reading: Reading, backlog: Backlog | None
+    ) -> AnalysedRecording | None:
+        """None for a file that has been changed or removed since it was listed.
+
+        With no backlog, this is the file's second reading, which was not fetched ahead.
+        """
+        fetched = [next(self._fetched)] if backlog else []
 
         def attempt() -> AnalysedRecording | None:
             try:
@@ -165,6 +195,7 @@ class _Reader:
                     started_at=started_at(reading),
                     sensor=reading.file.sensor,
                     rpm_hint=job.hints,
+                    backlog=backlog,
                 )
             except (FileChangedError, FileNotFoundError):
                 if self._is_as_listed(reading):

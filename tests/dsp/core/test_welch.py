@@ -12,4 +12,7 @@ def test_windowing_a_spectrum_is_windowing_its_signal_less_the_weighted_mean(len
     centred = rows - np.average(rows, axis=1, weights=window)[:, None]
     expected = abs(np.fft.rfft(centred * window)[:, : length // 2]) ** 2
     transform_in_place(rows)
-    np.testing.assert_allclose(windowed_power(rows), expected, rtol=1e-3, atol=1e-3)
+    power = np.empty(expected.shape, np.float32)
+    for packed, squared in zip(rows, power, strict=True):
+        windowed_power(packed, squared)
+    np.testing.assert_allclose(power, expected, rtol=1e-3, atol=1e-3)

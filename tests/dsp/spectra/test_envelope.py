@@ -4,7 +4,7 @@ import soundfile
 from dsp.known_signals import Shaft, decibels, prominence_db
 
 from acoustic_jobs.dsp.spectra import analyse_sensor
-from acoustic_jobs.dsp.spectra.envelope import carrier_edges_hz
+from acoustic_jobs.dsp.spectra.carriers import carrier_edges_hz
 
 DEFECT_ORDER = 3.57
 

@@ -6,7 +6,7 @@ import soundfile
 from dsp.known_signals import Shaft, decibels, tone_error_db
 
 from acoustic_jobs.dsp.core.rotation import Rotation
-from acoustic_jobs.dsp.spectra import analyse_sensor
+from acoustic_jobs.dsp.spectra import Settings, Sound, analyse_sensor, analyse_sounds
 
 RATES_HZ = [8000, 12_000, 20_480, 44_100, 48_000, 97_656, 192_000]
 
@@ -219,3 +219,21 @@ def test_engine_run_up_agrees_with_ansys(shared_data, rpm, levels_db):
         assert (
             abs(tone_error_db(spectra.order_power, spectra.order_step, order, amplitude_pa)) < 1.5
         )
+
+
+def test_clips_that_are_analysed_together_give_what_each_gives_alone():
+    sounds = []
+    for seed, rpm in enumerate([1500, 1510, 1535, 1502, 900, 1520, 1501, 905, 1503, 1504, 1505]):
+        shaft = Shaft(16_000, 1, rpm, rpm * (1.1 if seed == 4 else 1))
+        samples = shaft.tone(3, 0.1) + shaft.noise(0.01, seed) + shaft.impacts(3.6, 4000, 0.01)
+        sounds.append(Sound(samples, 16_000, shaft.rotation, 1 + seed))
+    sounds[1].samples[5000:5400] = 0
+    sounds[7].samples[77] = np.nan
+    sounds += [sound._replace(rotation=None) for sound in sounds[:3]]
+    sounds[-1] = sounds[-1]._replace(samples=np.zeros(16_000, np.int16))
+    sounds += [sounds[0]._replace(samples=sounds[0].samples[:count]) for count in (100, 15_990)]
+    settings = Settings(64, 100, 40, wheels=[(1.0, 23, 2, 1)])
+    together = analyse_sounds(sounds, settings)
+    assert together[1].dropout_s and not together[7].finite and together[13].silent
+    for sound, spectra in zip(sounds, together, strict=True):
+        np.testing.assert_equal(astuple(spectra), astuple(analyse_sounds([sound], settings)[0]))

@@ -8,7 +8,7 @@ from acoustic_jobs.execution.workers import Failure, Workers, pack, run_jobs
 from acoustic_jobs.fleet.machine import Machine
 from acoustic_jobs.lake.tables.bookkeeping import LEDGER
 from acoustic_jobs.pipeline.step1_plan.ledger import LedgerPlan, Reading
-from acoustic_jobs.pipeline.step2_analyse import recording
+from acoustic_jobs.pipeline.step2_analyse import sensor_rows
 from acoustic_jobs.pipeline.step2_analyse.batches import (
     MOST_COST,
     MachineReadings,
@@ -86,18 +86,14 @@ def test_reading_ahead_is_bounded_by_count_and_bytes(size, most):
 )
 def test_warm_ups_reach_the_order_spectrum_for_every_speed_source(tach, monkeypatch, tmp_path):
     """A cluster hides their errors, and would then merely start slowly."""
-    rotations, analyse = [], recording.analyse_sensor
+    sounds, analyse = [], sensor_rows.analyse_sounds
     monkeypatch.setattr(
-        recording,
-        "analyse_sensor",
-        lambda *given, **options: (
-            rotations.append(options["rotation"]) or analyse(*given, **options)
-        ),
+        sensor_rows, "analyse_sounds", lambda *given: sounds.extend(given[0]) or analyse(*given)
     )
     machine = Machine(name="fan", rpm=1500, tach=tach)
     warm_up_analysis([machine], str(tmp_path))
     warm_up_bands(machine)
-    assert rotations[0].revolutions[-1] == pytest.approx(3 * 25, rel=0.02)
+    assert sounds[0].rotation.revolutions[-1] == pytest.approx(3 * 25, rel=0.02)
 
 
 def test_caching_ahead_gives_every_file_in_turn_though_some_are_gone(tmp_path):
