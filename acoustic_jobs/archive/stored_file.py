@@ -6,7 +6,7 @@ from typing import Any
 
 from fsspec import AbstractFileSystem
 
-from acoustic_jobs.filesystems import fresh_info
+from acoustic_jobs.filesystems import fresh_info, read_range
 from acoustic_jobs.lake.storage.retry import http_status
 
 ONE_REQUEST_BYTES = 32 * 2**20
@@ -56,7 +56,7 @@ class StoredFile:
     def _fetch(self, start: int, stop: int) -> memoryview:
         try:
             # Asking for one byte past the listed end shows a file that has grown.
-            data = self._fs.cat_file(self._path, start=start, end=stop + (stop == self.size))
+            data = read_range(self._fs, self._path, start, stop + (stop == self.size))
         except Exception as error:
             if http_status(error) != HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
                 raise

@@ -3,6 +3,7 @@
 What differs between S3, Azure, GCS and SFTP is settled in this folder.
 """
 
+import os
 from collections.abc import Iterator
 from functools import partial
 from posixpath import dirname
@@ -23,6 +24,7 @@ __all__ = [
     "list_files",
     "list_s3",
     "open_filesystem",
+    "read_range",
     "write_with_type",
 ]
 
@@ -79,6 +81,16 @@ def list_files(filesystem: Any, folder: str, *, deep: bool = True) -> Iterator[t
         is_folder = info["type"] == "directory" or info["name"].endswith("/")
         if path.startswith(prefix) and not (deep and is_folder):
             yield path.removeprefix(prefix), info
+
+
+def read_range(filesystem: Any, path: str, start: int, end: int) -> bytes:
+    """Bytes [start, end), or those of them that the file has."""
+    if is_s3_filesystem(filesystem):
+        from acoustic_jobs.filesystems.s3_ranges import s3_ranges
+
+        return s3_ranges(filesystem, os.getpid()).read(path, start, end)
+    data: bytes = filesystem.cat_file(path, start=start, end=end)
+    return data
 
 
 def write_with_type(filesystem: Any, path: str, data: bytes, content_type: str) -> None:

@@ -90,8 +90,14 @@ def _s3_session(profile: str | None, settings: frozenset[tuple[str, str]], proce
     session = AioSession(profile=profile)
     # "Expect: 100-continue" would double the round trips of each write.
     session.unregister("before-call.s3", add_expect_header)
+    session.register("choose-signer.s3.GetObject", _url_signer)
     session.get_component("response_parser_factory").set_parser_defaults(timestamp_parser=_time)
     return session
+
+
+def _url_signer(signature_version: object, **_: object) -> str | None:
+    """In the oldest regions botocore would sign a URL in a way that newer buckets refuse."""
+    return "s3v4-query" if signature_version in ("v4-query", "s3v4-query") else None
 
 
 def _time(value: object) -> datetime:

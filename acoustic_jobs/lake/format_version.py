@@ -11,7 +11,10 @@ _MARKER = "lake.json"
 
 def is_lake(store: Store) -> bool:
     """False for an empty or missing folder. Any other that is not a lake of ours is refused."""
-    marker = store.read(_MARKER)
+    return _is_marked(store, store.read(_MARKER))
+
+
+def _is_marked(store: Store, marker: bytes | None) -> bool:
     if marker is None:
         names = [name for name in store.names() if name[0] != "." and name != "lost+found"]
         if not names:
@@ -53,5 +56,5 @@ def begin_lake(store: Store) -> bool:
     marker = json.dumps({"format_version": FORMAT_VERSION}).encode()
     if (found := store.read(_MARKER)) == marker:
         return False
-    is_new = not is_lake(store)
+    is_new = not _is_marked(store, found)
     return store.swap(_MARKER, found, marker) and is_new

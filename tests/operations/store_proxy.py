@@ -62,7 +62,7 @@ class _Relay(BaseHTTPRequestHandler):
 
     def relay(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        request = self.command, unquote(self.path)
+        request = self.command, unquote(self.path.partition("?X-Amz-Algorithm")[0])
         with self.server.lock:
             self.server.requests.append(request)
             if fault := self.server.fault_for(*request):

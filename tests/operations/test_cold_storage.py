@@ -37,7 +37,8 @@ def test_cold_recordings_wait_until_restored_and_later_count_as_expired(
     summary = s3_site.nightly(lake=lake_bucket)
     assert (summary.troubles, summary.files_read, summary.unmatched_count) == ([], 24 - 8 - 1, 0)
     assert "1 recordings are in an archive tier" in summary.warnings[0]
-    assert [TIERED_FILE in path for _, path in proxy.faults] == [True]
+    # Once by signed URL and once through s3fs, with no retry of either.
+    assert [TIERED_FILE in path for _, path in proxy.faults] == [True, True]
 
     archive_old_recordings(proxy, is_restored=True)
     assert s3_site.nightly(lake=lake_bucket).files_read == 8 + 1

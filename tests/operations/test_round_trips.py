@@ -58,8 +58,8 @@ def counted(proxy, monkeypatch):
 
 def test_runs_and_readers_wait_for_few_round_trips(s3_site, lake_bucket, proxy, counted):
     fleet = s3_site.fleet(lake_bucket)
-    # The first night also creates the lake, in 3 more, and records its owner, in 3 more.
-    for day, most in ((date(2024, 1, 31), 33), (date(2024, 2, 1), 32)):
+    # The first night also creates the lake, in 2 more, and records its owner, in 2 more.
+    for day, most in ((date(2024, 1, 31), 30), (date(2024, 2, 1), 30)):
         with counted() as depth:
             assert run_without_prefect(fleet, Request.nightly(day)).troubles == []
         assert depth.requests <= most

@@ -9,6 +9,7 @@ from operations.store_proxy import Fault
 
 from acoustic_jobs.archive.stored_file import FileChangedError, StoredFile
 from acoustic_jobs.filesystems import list_files, open_filesystem
+from acoustic_jobs.filesystems.s3_ranges import S3Ranges
 from acoustic_jobs.lake.storage.retry import is_transient
 
 CONTENT = random.Random(0).randbytes(3_000_000)
@@ -75,3 +76,29 @@ def test_fsspecs_profile_and_client_settings_hold(url, minio, tmp_path, monkeypa
 
     assert [path for path, _ in list_files(filesystem, bucket)] == ["Lüfter 3+B%20.wav"]
     assert filesystem.s3.meta.config.read_timeout == 77
+
+
+def test_a_recording_comes_by_a_url_with_a_current_signature(url, monkeypatch):
+    filesystem, path = open_filesystem(url)
+    monkeypatch.setattr(filesystem, "cat_file", None)
+    assert stored(url).read(0, len(CONTENT)) == CONTENT
+    assert "X-Amz-Algorithm=AWS4-HMAC-SHA256" in filesystem.sign(path)
+
+
+def test_a_store_that_refuses_signed_urls_is_soon_asked_for_no_more(url, proxy, monkeypatch):
+    filesystem, path = open_filesystem(url)
+    signed = filesystem.sign(path)
+    monkeypatch.setattr(filesystem, "sign", lambda *_, **__: f"{signed}0")
+    ranges = S3Ranges(filesystem)
+    assert [ranges.read(path, at, at + 5) for at in range(20)] == [
+        CONTENT[at : at + 5] for at in range(20)
+    ]
+    assert len(proxy.requests) == 20 + 8
+
+
+def test_signed_urls_go_through_the_configured_proxy(url, minio, proxy, monkeypatch):
+    monkeypatch.setenv("AWS_ENDPOINT_URL", minio.endpoint)
+    settings = {"config_kwargs": {"proxies": {"http": proxy.endpoint}}}
+    monkeypatch.setitem(fsspec.config.conf, "s3", settings)
+    assert stored(url).read(0, len(CONTENT)) == CONTENT
+    assert proxy.requests == [("GET", f"{minio.endpoint}/{url.removeprefix('s3://')}")]

@@ -134,20 +134,24 @@ def _decode(data: bytes | None) -> Holder | None:
 
 
 def _acquire(store: Store, us: Holder) -> None:
+    # Mostly there is none, so the first try does not wait to look.
+    found = None
     while True:
-        found = store.read(LEASE)
         if found and (holder := _decode(found)) and _is_alive(store, found, holder, us):
             raise LeaseError(
                 f"{store.location} is being written by {holder}. Try again when that has ended."
             )
-        if store.swap(LEASE, found, ours := replace(us, renewed_s=time.time()).encode()):
+        asked_s = time.time()
+        if store.swap(LEASE, found, ours := replace(us, renewed_s=asked_s).encode()):
             try:
                 store.check_swap(LEASE, ours)
             except SettingsError:
                 store.remove(LEASE)
                 raise
             time.sleep(TRUST_S if found is not None and store.is_remote else 0)
+            _last_seen[store.location] = us.token, asked_s
             return
+        found = store.read(LEASE)
 
 
 def _is_alive(store: Store, found: bytes, holder: Holder, us: Holder) -> bool:

@@ -6,7 +6,9 @@ report does not hold yet.
 
 import json
 from collections.abc import Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 
 from acoustic_jobs.archive.listing import open_location
 from acoustic_jobs.errors import BadRecordingError, RunError, SettingsError, without_passwords
@@ -71,8 +73,11 @@ class Clips:
             if self.archive is None:
                 raise SettingsError("the fleet file names no archive")
             fs, root = open_location(self.archive)
-            for take in takes:
-                sounds.append(read_sound(fs, root, self.machine, sensor, take))
+            read = partial(read_sound, fs, root, self.machine, sensor)
+            with ThreadPoolExecutor() as threads:
+                # One by one, so that those before a failure are kept.
+                for sound in threads.map(read, takes):
+                    sounds.append(sound)
         except Exception as error:
             is_ours = isinstance(error, BadRecordingError | SettingsError | RunError)
             if not (is_ours or is_store_failure(error)):
