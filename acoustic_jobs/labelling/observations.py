@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from acoustic_jobs.fleet.machine import UNKNOWN_STATE, Machine
+from acoustic_jobs.labelling.first_start import first_start_us
 from acoustic_jobs.labelling.logged_values import LoggedValues, Times, microseconds
 from acoustic_jobs.labelling.maintenance import label_events
 from acoustic_jobs.labelling.past import Past
@@ -20,6 +21,7 @@ from acoustic_jobs.labelling.running_or_stopped import (
     Running,
     RunningEvidence,
     judge_running,
+    logged_running,
 )
 from acoustic_jobs.labelling.states import (
     declared_states,
@@ -86,22 +88,28 @@ def label_observations(
     good_samples = _is(meta, "quality", "ok")
     starts_or_stops, out_of_range = _odd_speeds(machine, meta, rpm)
     steady = ~starts_or_stops & ~out_of_range
-    # A repair may leave the machine much quieter, so its usual level starts afresh too.
-    period_from_us = np.maximum(history.mounted_us, history.repaired_us)
-    # Nor do levels in two units compare.
+    level_db = np.where(good_samples, _numbers(meta, "overall_db"), np.nan)
+    tach_works, lines_found = _is(meta, "tach_state", "ok"), _is(meta, "shaft_lines", True)
+    # Levels in two units do not compare.
     unit_from_us = unit_first_used_us(meta, sensors, start_us, past)
     sensor = Groups([*sensors], np.argmax([*sensors.values()], axis=0))
     sensor = sensor.split_by(Groups.of(unit_from_us))
+    is_known = tach_works | lines_found | np.logical_or(*logged_running(machine, log, start_us))
+    started_us = first_start_us(level_db, start_us, is_known, sensor, past)
+    mounted_us = np.maximum(history.mounted_us, started_us)
+    # A repair may leave the machine much quieter, so its usual level starts afresh too.
+    period_from_us = np.maximum(mounted_us, history.repaired_us)
+    reference_from_us = np.max([history.reference_from_us, unit_from_us, started_us], axis=0)
     evidence = RunningEvidence(
         start_us=start_us,
         end_us=end_us,
         rpm=rpm,
         steady=steady,
-        tach_works=_is(meta, "tach_state", "ok"),
+        tach_works=tach_works,
         tach_fails=np.any([_is(meta, "tach_state", each) for each in _FAILED_TACH_STATES], axis=0),
-        lines_found=_is(meta, "shaft_lines", True),
+        lines_found=lines_found,
         lines_checked=np.asarray(meta["shaft_lines"].is_valid()),
-        level_db=np.where(good_samples, _numbers(meta, "overall_db"), np.nan),
+        level_db=level_db,
         silent=_is(meta, "quality", "silent"),
         accelerometer=_felt(machine, sensors),
         period=Groups.of(period_from_us).split_by(sensor),
@@ -131,7 +139,7 @@ def label_observations(
         | {
             "day": _local_days(start_us, zone),
             "state": _named([*state_names, STOPPED_STATE], states),
-            "mounting": mountings(history.mounted_us, meta, sensors, past),
+            "mounting": mountings(mounted_us, meta, sensors, past),
             "running": _named(
                 ["uncertain", "running", "stopped"], judged.running + 2 * judged.stopped
             ),
@@ -143,7 +151,7 @@ def label_observations(
             "in_baseline": scored & judged.running & ~judged.disputed & known_state,
             "known_good": history.known_good,
             "repaired_at": pa.array(history.repaired_us, TIME),
-            "reference_from": pa.array(np.maximum(history.reference_from_us, unit_from_us), TIME),
+            "reference_from": pa.array(reference_from_us, TIME),
             **_sensor_problems(machine, meta, judged),
             "why_not_scored": _first({why: on & could_be_scored for why, on in causes.items()}),
         }

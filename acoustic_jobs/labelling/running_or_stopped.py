@@ -27,7 +27,7 @@ _LINES_TO_BE_SURE = 10
 _WEEKEND_US = 60 * 3600 * 10**6
 _LONG_STOP_US = 72 * 3600 * 10**6
 # A machine may stand this long after the remount or repair that it was stopped for.
-_OVERHAUL_US = 14 * 24 * 3600 * 10**6
+OVERHAUL_US = 14 * 24 * 3600 * 10**6
 _LONG_SILENCE_US = 24 * 3600 * 10**6
 # Sensors with a file each start within moments of one another.
 _SAME_MOMENT_US = 5 * 10**6
@@ -113,15 +113,10 @@ def judge_running(
 ) -> Running:
     start_us = evidence.start_us
     moments = _SimultaneousRows(evidence.start_us, evidence.end_us)
-    stopped_rpm = (
-        _STOPPED_SHARE_OF_LOWEST_SPEED * machine.rpm[0]
-        if machine.rpm
-        else _STOPPED_RPM_IF_NONE_STATED
-    )
     tach_works = moments.any(evidence.tach_works)
-    tach_turns = moments.any(evidence.tach_works & (evidence.rpm >= stopped_rpm))
+    tach_turns = moments.any(evidence.tach_works & (evidence.rpm >= _stopped_rpm(machine)))
     tach_fails = moments.any(evidence.tach_fails) & ~tach_works
-    log_runs, log_stopped = _logged_running(log, evidence.start_us, stopped_rpm)
+    log_runs, log_stopped = logged_running(machine, log, evidence.start_us)
     load = log.numbers("load", evidence.start_us)
     may_be_stopped = tach_works | tach_fails | log_stopped | (load == 0)
     only_log_runs = log_runs & ~tach_works & ~tach_fails
@@ -188,9 +183,15 @@ def judge_running(
     )
 
 
-def _logged_running(log: LoggedValues, at_us: Times, stopped_rpm: float) -> tuple[Flags, Flags]:
+def _stopped_rpm(machine: Machine) -> float:
+    if machine.rpm:
+        return _STOPPED_SHARE_OF_LOWEST_SPEED * machine.rpm[0]
+    return _STOPPED_RPM_IF_NONE_STATED
+
+
+def logged_running(machine: Machine, log: LoggedValues, at_us: Times) -> tuple[Flags, Flags]:
     """Where the log says running, and where stopped. A set speed may stay logged when off."""
-    rpm = np.abs(log.numbers("rpm", at_us))
+    rpm, stopped_rpm = np.abs(log.numbers("rpm", at_us)), _stopped_rpm(machine)
     runs, stopped = rpm >= stopped_rpm, rpm < stopped_rpm
     for name in _SWITCH_COLUMNS:
         switch = log.numbers(name, at_us)
@@ -263,7 +264,7 @@ def _far_under_former_level(
     evidence: RunningEvidence, past: Past, moments: _SimultaneousRows, sound: _SoundEvidence
 ) -> Flags:
     """Work is done at a standstill, and a new period has no usual level yet to tell that by."""
-    is_fresh = evidence.start_us - evidence.period_from_us < _OVERHAUL_US
+    is_fresh = evidence.start_us - evidence.period_from_us < OVERHAUL_US
     usual_db = evidence.level_db + sound.own_drop_db
     is_settled = ~is_fresh & ~np.isnan(usual_db)
     former_db = latest_levels(usual_db, is_settled, evidence.sensor, past.of("former"))

@@ -337,3 +337,29 @@ def test_no_label_depends_on_later_recordings(hourly, dropped):
     whole = label(NOMINAL + TWO_SENSORS, hourly)
     for column, values in label(NOMINAL + TWO_SENSORS, hourly[:-dropped]).items():
         assert values == whole[column][: len(values)], column
+
+
+@pytest.mark.parametrize("on_its_way_up", [[], [speedless(-35)]])
+def test_a_history_that_begins_at_a_standstill_begins_again_at_the_first_start(on_its_way_up):
+    before = [speedless(-50)] * 48 + on_its_way_up
+    labels = label("", before + [speedless(-20)] * 10 + [speedless(-50)] * 5 + [speedless(-20)])
+    started = at(len(before))
+    assert labels["mounting"] == ["initial"] * len(before) + [f"{started:%Y%m%dT%H%M%SZ}"] * 16
+    assert set(labels["reference_from"][-16:]) == {started}
+    assert labels["in_baseline"][-16:] == [True] * 10 + [False] * 5 + [True]
+
+
+@pytest.mark.parametrize(
+    ("settings", "hourly", "log"),
+    [
+        ("", [speedless(-40)] * 48 + [speedless(-20)] * 5, ()),
+        ("", [speedless(-50 + hour) for hour in range(40)], ()),
+        ("", [speedless(-50)] * 15 * 24 + [speedless(-20)] * 5, ()),
+        ("", [speedless(-50)] * 9 + [speedless(-20)] * 5, [(0, "running", 1)]),
+        (TACH, [turning(-50)] * 48 + [turning(-20)] * 5, ()),
+        (NOMINAL, [lines(-50)] * 48 + [lines(-20)] * 5, ()),
+    ],
+    ids=["ten times", "creeps", "after two weeks", "logged", "tachometer", "shaft lines"],
+)
+def test_a_fault_is_not_taken_for_the_first_start(settings, hourly, log):
+    assert set(label(settings, hourly, log)["mounting"]) == {"initial"}

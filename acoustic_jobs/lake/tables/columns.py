@@ -12,7 +12,7 @@ STATE = Column("state", TEXT, "The operating state, or unknown where nothing cov
 MOUNTING = Column(
     "mounting",
     TEXT,
-    "initial, or the UTC time of its remount; then any lossy codec or unit of the file.",
+    "initial, or the UTC time of its remount or first start; then any lossy codec or file's unit.",
 )
 RPM = Column("rpm", REAL, "Mean shaft speed; null where it is not known.", "1/min")
 SPEED_SOURCE = Column(
