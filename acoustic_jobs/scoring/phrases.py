@@ -17,6 +17,7 @@ REASONS = {
     "sensor_moved": " The sensor may have moved.",
     "background": " The whole background has changed.",
     "explained_before": " It had another explanation until lately, and has not changed since.",
+    "still_learning": " It is not yet known how much its load or warming up may add.",
     "zone_c": "",
     "slight": " No one band has risen much.",
     "not_yet_steady": " It has not been there for a whole day.",

@@ -227,15 +227,40 @@ def test_a_gross_rise_on_the_first_day_alarms_and_is_not_learnt():
         bench("under_gross").overall(10, 0.5),
         bench("faster").overall(14, 0.5).set(0.5, rpm=2250),
         bench("called_good").overall(14, 0.5).call_good(0, 1),
-        bench("started", speed_source="stated").overall(25, 0.5),
+        bench("started", "mic", speed_source="stated").overall(25, 0.5),
+        bench("speed_stated", speed_source="stated").overall(14, 0.5),
+        bench("after_running_in").overall(-4, 0.1).overall(13, 0.7),
         creeping("creeps", "acc"),
         creeping("hall_wakes", "mic"),
     )
     first_day, later = plant.judge(1), plant.judge(4)
     assert first_day.status("turning", "status, severity") == ("alarm", "severe")
     assert "14 dB above its first recordings" in first_day.status("turning", "summary")
-    for machine in ("turning", "creeps"):
+    for machine in ("turning", "creeps", "speed_stated"):
         assert first_day.alarms(machine) == ["high_vibration"]
         assert later.alarms(machine, "fault, closed_by") == [("high_vibration", None)]
     for machine in ("under_gross", "faster", "called_good", "started", "hall_wakes"):
         assert first_day.alarms(machine) == []
+    assert first_day.alarms("after_running_in") == ["high_vibration"]
+
+
+@pytest.mark.parametrize("since", [0.5, 1.5])
+def test_twice_the_vibration_is_watched_before_a_baseline_is_ready(since):
+    def bench(name, by_db):
+        return History(name, "acc", days=since + 0.5, per_day=48).overall(by_db, since)
+
+    plant = Scored(bench("doubled", 7), bench("under_twice", 5)).judge(since + 0.5)
+    assert plant.status("doubled", "status, fault") == ("watch", "high_vibration")
+    assert plant.reasons("doubled", since + 0.4) == {"still_learning"}
+    assert plant.status("under_twice") == "learning"
+
+
+def test_a_machine_that_fails_within_one_time_bin_is_watched():
+    def bench(name, last_minutes):
+        return History(name, "acc", days=0.25, per_day=1440).overall(
+            14, (360 - last_minutes) / 1440
+        )
+
+    plant = Scored(bench("fails", 3.5), bench("bumped", 2.5)).judge(0.25)
+    assert plant.status("fails", "status, fault") == ("watch", "high_vibration")
+    assert plant.status("bumped") == "learning"

@@ -184,7 +184,7 @@ WITH_HISTORY = [
     (later("under_twice", "acc").overall(5.5, ONSET), []),
     (later("twice_as_loud").overall(6.5, ONSET), []),
     (later("five_times_as_loud").overall(14, ONSET), ["unexplained"]),
-    (later("twice_while_learning", "acc").skip(0, ONSET - 1).overall(7, ONSET), []),
+    (later("learning", "acc").skip(0, ONSET - 1).overall(7, ONSET), ["high_vibration"]),
     (later("twice_in_new_state", "acc").overall(7, ONSET).set(ONSET, state="peak"), []),
     (later("twice_after_repair", "acc").overall(7, ONSET).repair(ONSET), ["high_vibration"]),
     (later("tone_after_repair").rise(["1x"], 8, ONSET).repair(ONSET), ["imbalance"]),

@@ -39,6 +39,7 @@ WITH by_bin AS (
         median(whole_rise_db) AS whole_rise_db,
         median(clear_lines) AS clear_lines,
         count(*) FILTER (WHERE grade = 'candidate') AS candidates,
+        count(*) FILTER (WHERE fault = 'high_vibration' AND score >= gross_score()) AS shakings,
         max({
             'score': day_score,
             'path': path,
@@ -73,7 +74,9 @@ SELECT
         reached(list(score) OVER (track RANGE evidence_bins() - 1 PRECEDING), evidence_bins()),  -- noqa
         reached(list(day_score) OVER last_dozen, faint_bins())
     ) AS lasting_score,
-    count(*) FILTER (WHERE 2 * candidates >= observations OR score >= evidence_score())
+    -- A machine may fail within one bin, so gross vibration is watched at once.
+    shakings >= least(observations, gross_bins())
+    OR count(*) FILTER (WHERE 2 * candidates >= observations OR score >= evidence_score())
         OVER last_dozen
     >= faint_bins() * steady_share() AS is_candidate
 FROM averaged
@@ -82,4 +85,5 @@ WINDOW
     last_dozen AS (track RANGE faint_bins() - 1 PRECEDING)  -- noqa: PRS
 -- Most detections are stray.
 QUALIFY
-    count(*) OVER (track RANGE BETWEEN evidence_bins() PRECEDING AND evidence_bins() FOLLOWING) > 1;  -- noqa
+    is_candidate
+    OR count(*) OVER (track RANGE BETWEEN evidence_bins() PRECEDING AND evidence_bins() FOLLOWING) > 1;  -- noqa

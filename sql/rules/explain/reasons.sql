@@ -111,6 +111,7 @@ SELECT
     CASE
         WHEN nuisance IS NOT NULL THEN nuisance
         WHEN doubts >= recent_bins * (1 - lasting_share()) THEN last_nuisance
+        WHEN line.basis = 'opening' AND whole_rise_db < gross_rise_db() THEN 'still_learning'
         WHEN is_telling THEN NULL
         WHEN NOT is_own AND abs(recent_db - explained_db) < sudden_rise_db() THEN 'explained_before'
         WHEN

@@ -1,5 +1,5 @@
 -- One row per band and baseline that readings are compared with. Until its own is ready, a regime's
--- overall level is still compared with the days so far, for a gross change.
+-- overall level is still compared with the days so far.
 CREATE TABLE yardsticks AS
 SELECT
     baseline.*,
@@ -22,8 +22,7 @@ SELECT
         baseline.days < settled_days(), 1, least(1, sqrt(2 * baseline.between_days + 1 / 3))
     ) AS day_scatter_db,
     CASE
-        WHEN is_level AND today.is_felt AND baseline.is_ready AND baseline.kind != 'earlier'
-            THEN vibration_rise_db()
+        WHEN is_level AND today.is_felt AND baseline.kind != 'earlier' THEN vibration_rise_db()
         WHEN is_level THEN gross_rise_db()
         WHEN today.measure IN ('knocking', 'tooth') THEN impulsiveness_rise_db()
         WHEN is_spectrum AND today.is_felt THEN vibration_rise_db()

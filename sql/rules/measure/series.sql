@@ -13,7 +13,7 @@ WITH gathered AS (
         component,
         measure,
         domain,
-        yardsticks.kind AS basis,
+        if(yardsticks.is_ready, yardsticks.kind, 'opening') AS basis,
         max({
             'is_main': coalesce(sideband, 0) = 0, 'z': z, 'band': band, 'hz': centre_hz,
             'series_hz': centre_hz / coalesce(harmonic, 1),
