@@ -114,6 +114,7 @@ def label_observations(
         accelerometer=_felt(machine, sensors),
         period=Groups.of(period_from_us).split_by(sensor),
         period_from_us=period_from_us,
+        is_accepted=history.reference_from_us > period_from_us,
         sensor=sensor,
         state=Groups.of(declared),
         speed_class=Groups(class_names, classes),

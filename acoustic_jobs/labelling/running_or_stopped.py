@@ -55,6 +55,8 @@ class RunningEvidence:
     # Levels are comparable for one sensor between remounts and repairs, and best within one state.
     period: Groups
     period_from_us: Times
+    # A person has called some of the period normal.
+    is_accepted: Flags
     sensor: Groups
     state: Groups
     speed_class: Groups
@@ -171,7 +173,11 @@ def judge_running(
     stopped &= ~(moments.any(evidence.silent) & ~has_level & ~tach_works & log_works)
     dead_sensor = (sound.own_drop_db >= DEAD_UNDER_DB) & ~stopped
     lines_are_missing = sound.lines_gone & sound.lines_reliable
-    may_still_stand = _far_under_former_level(evidence, past, moments, sound)
+    former_drop_db = _former_drop_db(evidence, past, sound)
+    may_still_stand = _may_still_stand(evidence, past, lines, moments.least(former_drop_db))
+    # A sensor that was taken off for the work may have been left unplugged.
+    is_unheard = (tach_turns | lines) & ~evidence.lines_found & ~evidence.is_accepted
+    dead_sensor |= is_unheard & (former_drop_db >= DEAD_UNDER_DB) & ~stopped
     return Running(
         running=running,
         stopped=stopped,
@@ -260,19 +266,26 @@ def _sound_evidence(
     )
 
 
-def _far_under_former_level(
-    evidence: RunningEvidence, past: Past, moments: _SimultaneousRows, sound: _SoundEvidence
-) -> Flags:
-    """Work is done at a standstill, and a new period has no usual level yet to tell that by."""
-    is_fresh = evidence.start_us - evidence.period_from_us < OVERHAUL_US
+def _former_drop_db(evidence: RunningEvidence, past: Past, sound: _SoundEvidence) -> Levels:
+    """How far each row lies under its sensor's usual level before the remount or repair."""
     usual_db = evidence.level_db + sound.own_drop_db
-    is_settled = ~is_fresh & ~np.isnan(usual_db)
+    is_settled = ~_is_fresh(evidence) & ~np.isnan(usual_db)
     former_db = latest_levels(usual_db, is_settled, evidence.sensor, past.of("former"))
+    for period, rows in evidence.period.rows():
+        former_db[rows] = past.of("before period").setdefault(period, float(former_db[rows[0]]))
+    return former_db - evidence.level_db
+
+
+def _is_fresh(evidence: RunningEvidence) -> Flags:
+    return evidence.start_us - evidence.period_from_us < OVERHAUL_US
+
+
+def _may_still_stand(evidence: RunningEvidence, past: Past, lines: Flags, drop_db: Levels) -> Flags:
+    """Work is done at a standstill, and a new period has no usual level yet to tell that by."""
     # Noise can pass for shaft lines once, but hardly twice in a row.
-    lines, every = sound.lines.astype(np.float64), np.ones_like(is_fresh)
-    had_lines = latest_levels(lines, every, evidence.sensor, past.of("had lines")) > 0
-    is_far_under = moments.least(former_db - evidence.level_db) >= FAR_UNDER_DB
-    return np.asarray(is_fresh & is_far_under & ~(sound.lines & had_lines))
+    found, every = lines.astype(np.float64), np.ones_like(lines)
+    had_lines = latest_levels(found, every, evidence.sensor, past.of("had lines")) > 0
+    return np.asarray(_is_fresh(evidence) & (drop_db >= FAR_UNDER_DB) & ~(lines & had_lines))
 
 
 def _below_background(evidence: RunningEvidence, past: Past, stopped: Flags) -> Flags:

@@ -363,3 +363,30 @@ def test_a_history_that_begins_at_a_standstill_begins_again_at_the_first_start(o
 )
 def test_a_fault_is_not_taken_for_the_first_start(settings, hourly, log):
     assert set(label(settings, hourly, log)["mounting"]) == {"initial"}
+
+
+@pytest.mark.parametrize(
+    ("settings", "before", "after"),
+    [
+        (TACH, turning(), turning(-50)),
+        (NOMINAL + TWO_SENSORS, (lines(), lines()), (noise(-50), lines())),
+    ],
+)
+def test_a_sensor_that_is_left_unplugged_at_its_remount_stays_dead(settings, before, after):
+    hourly, remount = [before] * 24 + [after] * 20 * 24, {"event": "remount", "time": at(24)}
+
+    def problems(*events):
+        rows = label(settings, hourly, events=[remount, *events])
+        return [
+            code
+            for code, sensor in zip(rows["problem_code"], rows["sensor"], strict=True)
+            if sensor == "mic"
+        ]
+
+    assert problems() == [None] * 24 + ["dead"] * 20 * 24
+    assert set(problems({"event": "known_good", "time": at(30), "until": at(40)})[30:]) == {None}
+
+
+def test_a_new_sensor_that_hears_the_shaft_may_have_any_gain():
+    hourly, remount = [lines()] * 24 + [lines(-50)] * 24, {"event": "remount", "time": at(24)}
+    assert set(label(NOMINAL, hourly, events=[remount])["problem_code"]) == {None}
