@@ -4,7 +4,8 @@ import numpy as np
 
 from acoustic_jobs.labelling.logged_values import Times
 from acoustic_jobs.labelling.past import Past
-from acoustic_jobs.labelling.running_or_stopped import DEAD_UNDER_DB, OVERHAUL_US, Flags
+from acoustic_jobs.labelling.running_evidence import DEAD_UNDER_DB, Flags
+from acoustic_jobs.labelling.running_or_stopped import OVERHAUL_US
 from acoustic_jobs.labelling.usual_level import Groups, Levels
 
 

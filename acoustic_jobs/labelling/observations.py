@@ -15,14 +15,8 @@ from acoustic_jobs.labelling.logged_values import LoggedValues, Times, microseco
 from acoustic_jobs.labelling.maintenance import label_events
 from acoustic_jobs.labelling.past import Past
 from acoustic_jobs.labelling.recording_chain import mountings, unit_first_used_us
-from acoustic_jobs.labelling.running_or_stopped import (
-    DEAD_UNDER_DB,
-    Flags,
-    Running,
-    RunningEvidence,
-    judge_running,
-    logged_running,
-)
+from acoustic_jobs.labelling.running_evidence import DEAD_UNDER_DB, Flags, RunningEvidence
+from acoustic_jobs.labelling.running_or_stopped import Running, judge_running, logged_running
 from acoustic_jobs.labelling.states import (
     declared_states,
     speed_classes,

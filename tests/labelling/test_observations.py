@@ -390,3 +390,13 @@ def test_a_sensor_that_is_left_unplugged_at_its_remount_stays_dead(settings, bef
 def test_a_new_sensor_that_hears_the_shaft_may_have_any_gain():
     hourly, remount = [lines()] * 24 + [lines(-50)] * 24, {"event": "remount", "time": at(24)}
     assert set(label(NOMINAL, hourly, events=[remount])["problem_code"]) == {None}
+
+
+def test_a_neighbours_lines_at_a_new_speed_do_not_teach_a_standstill_as_normal():
+    settings = "rpm = [400, 1800]" + TWO_SENSORS
+    ran = [(lines(), lines())] * 20
+    stands = [(lines(-26, rpm=1750), lines(-60, rpm=1750))] * 3
+    # A third of the speed takes 24 dB off a fan's noise.
+    slow = [(lines(-46, rpm=500), lines(-46, rpm=500))] * 3
+    assert label(settings, ran + stands)["in_baseline"][-6:] == [False] * 6
+    assert label(settings, ran + slow)["in_baseline"][-6:] == [True] * 6
