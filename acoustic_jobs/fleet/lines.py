@@ -70,6 +70,10 @@ class Series:
         return self.family in ("outer_race", "inner_race") and not self.race_turns
 
     @property
+    def is_modulated(self) -> bool:
+        return self.race_turns or (self.family == "rolling_element" and self.cage_order > 0)
+
+    @property
     def fundamental(self) -> float:
         return next(line.order for line in self.lines if line.harmonic == 1 and not line.sideband)
 

@@ -239,15 +239,3 @@ def test_tones_break_a_tie_between_two_series_of_impacts(plant):
 def test_a_fault_of_one_line_is_told_by_that_line(plant):
     [summary] = plant.alarms("misalignment", "summary")
     assert "the tone at 50.0 Hz (order 2.00) is" in summary
-
-
-def test_a_ball_is_not_blamed_for_lines_that_also_pass_for_the_outer_races():
-    def shared(name, ball_hz):
-        ball = ["main.bsf_2x", "main.bsf_4x"]
-        history = History(name).put("centre_hz", ball, [ball_hz, 2 * ball_hz], "envelope")
-        history.impacts(ball, 7, ONSET, 11).impacts(BPFO[:2], 7, 11)
-        return history
-
-    plant = Scored(shared("same_lines", 70), shared("other_lines", 76)).judge()
-    assert plant.alarms("same_lines", "fault, runner_up") == [("bearing", "rolling_element")]
-    assert plant.alarms("other_lines") == ["rolling_element"]

@@ -42,6 +42,9 @@ CLEAR_LINE_SD = 3.0
 LEAST_CLAIM_DB = 2.5
 # Sidebands settle a near tie between two series, and no more.
 MOST_SIDEBAND_DB = 3.0
+# A defect that rides through the load zone must have them. It gains this much if most show at all,
+# and else loses it.
+MODULATION_DB = 0.75
 DB_PER_LINE = 0.05
 DB_PER_OFFSET = 20.0
 # Slip slows a cage more readily than a changed contact angle speeds it up.
@@ -61,6 +64,8 @@ class Comb(NamedTuple):
     slip: Reals
     # Locked to the shaft: in the order spectrum these are there in health too, and claim first.
     locked: NDArray[np.bool_]
+    # A ball's or a turning race's.
+    modulated: NDArray[np.bool_]
     # Series of one group, such as like bearings, may share lines.
     group: Integers
     # What a series claims: first_claim indexes claim_order and claim_locked_order likewise.
@@ -114,6 +119,7 @@ def _locate(search: _Search, series: int) -> tuple[float, int, float, int, int]:
     strength_db = np.zeros((2, len(sizes), trials))
     # Of the main lines, the minor ones, and the diagnostic ones among both.
     clear = np.zeros((3, len(sizes), trials), np.int64)
+    showing = np.zeros((len(sizes), trials), np.int64)
     for row in range(len(sizes)):
         for line in range(first, last):
             nominal = int(comb.order[line] / step + 0.5)
@@ -136,6 +142,7 @@ def _locate(search: _Search, series: int) -> tuple[float, int, float, int, int]:
                     capped = sd if sd < 4 else 8 - 16 / sd
                     support[row, trial] += np.sqrt(comb.weight[line]) * (capped - 1)
                     kind = int(comb.minor[line])
+                    showing[row, trial] += kind
                     margin_db = 10 * np.log10(power / floor)
                     strength_db[kind, row, trial] += comb.weight[line] * margin_db
                     if sd > CLEAR_LINE_SD:
@@ -151,6 +158,9 @@ def _locate(search: _Search, series: int) -> tuple[float, int, float, int, int]:
         weight += 0.0 if comb.minor[line] else comb.weight[line]
     # One sideband may be anybody's tone, and a dense comb has a line for every sideband.
     sidebands_db = min(strength_db[1, row, trial] / weight, MOST_SIDEBAND_DB) * (minor_lines >= 2)
+    if comb.modulated[series]:
+        is_shown = 2 * showing[row, trial] > comb.minor[first:last].sum()
+        sidebands_db += MODULATION_DB if is_shown else -MODULATION_DB
     strength = strength_db[0, row, trial] / weight + sidebands_db
     # Of two series on the same lines, the likelier needs less slip and lacks fewer lines.
     offset = lowest + trial * spacing

@@ -136,6 +136,7 @@ def _comb(series: list[Series]) -> Comb:
         first_line=np.cumsum([0, *(len(each.lines) for each in series)]),
         slip=np.array([each.slip for each in series]),
         locked=np.array([each.family in _LOCKED_FAMILIES for each in series]),
+        modulated=np.array([each.is_modulated for each in series]),
         group=np.array([_group(each, series) % _CLAIM_BITS for each in series]),
         first_claim=np.cumsum([0, *map(len, patterns)]),
         claim_order=np.array([claim.order for claim in claims], float),

@@ -38,11 +38,7 @@ ranked AS (
     SELECT
         * REPLACE (max(score) OVER (PARTITION BY episode_id) AS score),
         lead(fault) OVER by_strength AS second,
-        support_db - lead(support_db) OVER by_strength < naming_lead_db()
-        -- Lines that pass for the outer race's in some recordings prove no other part.
-        OR (second = 'outer_race' AND percent_apart(
-            series_order, lead(series_order) OVER by_strength
-        ) < same_series_percent()) AS is_close
+        support_db - lead(support_db) OVER by_strength < naming_lead_db() AS is_close
     FROM (
         FROM supported
         QUALIFY 1 = row_number() OVER (

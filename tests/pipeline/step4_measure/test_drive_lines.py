@@ -104,6 +104,25 @@ def test_a_bearings_sideband_on_a_line_of_the_motor_stays_the_bearings(tmp_path)
     assert levels(bands, "main.bpfo_1x") == tones_db(0.01)
 
 
+@pytest.mark.parametrize(
+    ("orders", "sideband", "owner", "other"),
+    [
+        ("bpfo = 3.6, bsf = 1.78", 0, "bpfo_1x", "bsf_2x"),
+        ("bpfo = 3.56, bsf = 1.8", 0.0002, "bsf_2x", "bpfo_1x"),
+    ],
+)
+def test_the_cages_sidebands_tell_a_ball_from_the_outer_race(
+    tmp_path, orders, sideband, owner, other
+):
+    # The other part would fit these lines with no slip at all.
+    heard = sound()
+    for k in (1, 2, 3):
+        heard.tone(3.56 * k, 0.01).tone(3.56 * k - 0.39, sideband).tone(3.56 * k + 0.39, sideband)
+    _, bands = heard.inspect(tmp_path, f"{MACHINE}bearings.main = {{ {orders}, ftf = 0.394 }}")
+    assert levels(bands, f"main.{owner}") == tones_db(0.01)
+    assert bands["order", f"main.{other}"]["collides"]
+
+
 def test_a_belts_line_is_parted_from_its_driven_shafts(tmp_path):
     passing = np.pi * 140 / 1300 * 0.995
     heard = sound()
