@@ -27,8 +27,9 @@ _THRESHOLD_MARGIN = 2.0
 _LOWEST_THRESHOLD = 6.0
 _DOUBLED_AT_DAYS = 3
 _OUTLIER_SCORE = 10.0
-# A new speed changes the sound too: the threshold is multiplied by 2, and 1 more for each per cent.
-_NEW_SPEED_MARGIN, _NEW_SPEED_STEP = 2.0, 0.01
+# Speed changes the sound too. The threshold is added once more for a speed that is not learnt, and
+# once for each such step to the nearest that is.
+_NEW_SPEED_STEP = 0.01
 
 _BATCH = 512  # observations compared at once, to bound memory
 
@@ -144,12 +145,10 @@ class Learner:
             rows = np.arange(start, min(start + _BATCH, len(today)))
             found, rpm = model.compare(today.features[rows]), today.rpm[rows]
             is_learnt = _is_learnt(rpm, self._examples)
-            threshold = np.full(len(rows), usual_threshold)
-            if not is_learnt.all():
-                gaps = _speed_gaps(rpm[~is_learnt], learnt_rpm).min(axis=1)
-                # A speed that could not be measured is most likely a usual one.
-                gaps[np.isnan(rpm[~is_learnt]) | np.isnan(learnt_rpm).all()] = 0
-                threshold[~is_learnt] *= _NEW_SPEED_MARGIN + gaps / _NEW_SPEED_STEP
+            gaps = _speed_gaps(rpm, learnt_rpm).min(axis=1)
+            # A speed that could not be measured is most likely a usual one.
+            gaps[np.isnan(rpm) | np.isnan(learnt_rpm).all()] = 0
+            threshold = usual_threshold * (1 + ~is_learnt + gaps / _NEW_SPEED_STEP)
             # Rounding hides the last digits, which depend on how many rows are multiplied at once.
             score, change_db[rows] = found.score.round(4), found.change_db
             part = Scores(

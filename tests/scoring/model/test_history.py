@@ -182,6 +182,14 @@ def test_a_gross_fault_that_comes_with_a_new_speed_is_scored_and_not_learnt(rpm)
     assert examples_learnt(history) == 14 * 12
 
 
+def test_the_threshold_grows_with_the_gap_to_a_learnt_speed():
+    history = reference()
+    for day, percent in ((14, 0), (15, 1.5)):
+        history.add(day, sounds(100)[:1], rpm=RPM * np.exp(percent / 100))
+    usual, faster = history.scores(from_day=14)["threshold"].to_pylist()
+    assert faster == pytest.approx(2.5 * usual, rel=0.001)
+
+
 def creeping(shape_db, days=90):
     """Healthy sound through a filter that grows from nothing to `shape_db`."""
     history = reference()
