@@ -83,7 +83,7 @@ def scored():
         history("rumbling", parts="").hiss(["third_1000hz"], 8, ONSET),
         history("hum_on_a_race", "acc", f"{MOTOR}\n{FAN}")
         .rise(["mains_1x", "mains_3x", *BPFO[:2]], 9, ONSET)
-        .put("centre_hz", ["mains_1x", "mains_3x", *BPFO[:2]], [50, 150, 100, 200]),
+        .put("centre_hz", ["mains_1x", "mains_3x", *BPFO[:2]], [50, 150, 100.8, 201.6]),
         hum_partly_hidden(),
         belt_on_a_shaft("belt_on_a_shaft"),
         belt_on_a_shaft("belt_beside_a_shaft", 0.012),

@@ -284,6 +284,11 @@ def test_it_takes_five_recordings_to_see_how_a_line_behaves(plant):
     assert times[0] == recording(5)
 
 
+def test_it_takes_eight_recordings_to_prove_that_a_line_follows_the_shaft(plant):
+    # The seven before stand against it while they are a third of the latest dozen.
+    assert plant.alarms("follows_and_not_felt", "opened_at") == [recording(16)]
+
+
 def test_a_blip_is_not_kept_in_view_for_one_of_a_week_before(plant):
     assert plant.of("blip_twice", "status_history", "status", "true", "since")[-2:] == [
         "watch",

@@ -37,7 +37,7 @@ situated AS (
             WHEN faults.part = 'motor' OR (is_broad AND line.centre_hz < hum_hz())
                 THEN line.rise_db < hums.rise_db + even_hum_db()
             WHEN measure = 'tones'
-                THEN percent_off_series(line.centre_hz, hums.mains_hz) < same_series_percent()
+                THEN percent_off_series(line.centre_hz, hums.mains_hz) < smeared_percent()
             WHEN measure = 'level' THEN line.level_db < hums.level_db + even_hum_db()
         END AS is_hum,
         -- Noise, and no whistle.
