@@ -44,6 +44,8 @@ CREATE TEMP MACRO settled_days() AS 7;
 CREATE TEMP MACRO like_speed_percent() AS 0.5;
 -- Beyond them a room colours a tone by 1 dB a percent, up to the scatter of a diffuse field.
 CREATE TEMP MACRO diffuse_field_sd_db() AS 6.0;
+-- So many tones of other parts show how much it does.
+CREATE TEMP MACRO fewest_other_tones() AS 5;
 -- Flow noise grows with the fifth power of speed.
 CREATE TEMP MACRO speed_law_db_per_percent() AS 0.217;
 -- A band with this share of its power in a tone shows the sensor's gain.
@@ -112,6 +114,8 @@ CREATE TEMP MACRO wander_percent() AS 0.08;
 CREATE TEMP MACRO steadier_ratio() AS 0.6;
 -- Slip moves a bearing's order by less. Two series this close are the same one.
 CREATE TEMP MACRO same_series_percent() AS 0.5;
+-- The order spectrum smears a fixed pitch this far, as the speed wanders.
+CREATE TEMP MACRO smeared_percent() AS 1.0;
 -- One source has one pitch at every sensor, to within this.
 CREATE TEMP MACRO same_pitch_percent() AS 0.2;
 -- A change of load moves a motor's speed by less than this, and leaves the line frequency alone.

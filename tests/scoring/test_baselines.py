@@ -3,7 +3,7 @@ from datetime import date
 import numpy as np
 import pyarrow.compute as pc
 import pytest
-from band_histories import History, Scored, at
+from band_histories import TONES_DB, History, Scored, at
 
 from acoustic_jobs.lake.tables.scores import CARRIED, SCORED
 from acoustic_jobs.scoring.machines import score_machines
@@ -56,7 +56,8 @@ def histories():
         History("fault_on_second_day").rise(["1x"], 15, 1),
         History("fault_on_fifth_day").rise(["1x"], 7, 4),
         History("second_day_differs").rise(["1x"], 7, 1, 2),
-        History("faster_on_fifth_day").rise(["1x"], 7, 4, 5).set(4, 5, rpm=1650),
+        History("faster_on_fifth_day").rise([*TONES_DB], 7, 4, 5).set(4, 5, rpm=1650),
+        History("alone_at_new_speed").rise(["1x"], 7, 4, 5).set(4, 5, rpm=1650),
         History("quieter").rise(["1x"], -7, 8),
         History("weekly", days=49, per_day=1 / 7),
         History("repaired").rise(["1x"], -3, 6).repair(6),
@@ -159,7 +160,12 @@ def test_what_the_reference_is_made_of(lake, machine, day, n, mean_db):
 
 @pytest.mark.parametrize(
     ("machine", "n"),
-    [("quieter", 8 * 12), ("faster_on_fifth_day", 11 * 12), ("good_and_varied", 11 * 12)],
+    [
+        ("quieter", 8 * 12),
+        ("faster_on_fifth_day", 11 * 12),
+        ("alone_at_new_speed", 10 * 12),
+        ("good_and_varied", 11 * 12),
+    ],
 )
 def test_what_the_rolling_baseline_takes(lake, machine, n):
     assert baseline(lake, machine, 11, "rolling")[0] == n

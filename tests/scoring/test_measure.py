@@ -44,6 +44,14 @@ def follows_speed(name, percent, by_db):
     return history.rise(["1x"], faster).rise(["1x"], by_db, ONSET)
 
 
+def at_new_speed(name, others_db, floor_too=False):
+    """Its 1× is 8 dB up at a tenth more speed."""
+    history = later(name).set(ONSET, rpm=1650).rise(["1x"], 8, ONSET, floor_too=floor_too)
+    for band, by_db in zip([*TONES_DB][1:], others_db, strict=True):
+        history.rise([band], by_db, ONSET)
+    return history
+
+
 def quietened(name):
     return later(name).gain(-10, ONSET).whistle(2000, 20, ONSET)
 
@@ -165,7 +173,10 @@ WITH_HISTORY = [
         ["outer_race"],
     ),
     # Speed. Flow noise grows 2.1 dB with a tenth more.
-    (later("new_speed").rise(["1x"], 8, ONSET).set(ONSET, rpm=1650), []),
+    (at_new_speed("in_an_echoing_room", others_db=[4, -4, 4, -4, 0]), []),
+    (at_new_speed("in_an_even_room", others_db=[1, -1, 1, -1, 0]), ["imbalance"]),
+    (at_new_speed("floor_too", [0] * 5, floor_too=True), []),
+    (at_new_speed("too_few_others", [0] * 5).put("collides", ["4x"], True), []),
     (
         later("impacts_at_new_speed").impacts(BPFO[:2], 6, ONSET).set(ONSET, rpm=1650),
         ["outer_race"],

@@ -1,19 +1,43 @@
 -- The rolling baseline: the latest days that did not stand out against the reference. Only days
 -- with recordings count, so a state that returns after months finds what was known.
 CREATE TABLE daily_levels AS
+WITH risen AS (
+    SELECT
+        today.*,
+        today.speed_sum / today.n / 100 - reference.speed AS faster,
+        abs(today.level_sum / today.n / 100 - reference.mean_db - reference.slope * faster)
+            AS change_db,
+        today.known_good OR reference.is_ready IS NOT TRUE
+        OR change_db < learnt_db(reference.fit_sd_db, today.n) AS is_usual,
+        new_speed_sd_db(faster, reference.speed_reach) AS speed_sd_db,
+        today.measure = 'tones' AND power_of(-reference.margin_db) < 1 - clear_tone_share()
+            AS is_clear
+    FROM daily_sums AS today
+    LEFT JOIN all_baselines AS reference USING (band_day_id)
+    WHERE today.n > 0
+),
+
+-- At a new speed a room colours each tone anew. The day's clear tones show by how much.
+colourings AS (
+    SELECT
+        regime_day_id,
+        median(change_db) AS colouring_db
+    FROM risen
+    WHERE is_clear AND speed_sd_db > 0
+    GROUP BY regime_day_id
+    HAVING count(*) > fewest_other_tones()
+)
+
 SELECT
-    today.*,
-    today.band_day_id IN (SELECT chosen.band_day_id FROM reference_sums AS chosen) IS TRUE
+    risen.*,
+    band_day_id IN (SELECT chosen.band_day_id FROM reference_sums AS chosen) IS TRUE
         AS in_reference,
-    today.known_good OR reference.is_ready IS NOT TRUE OR abs(
-        today.level_sum / today.n / 100 - reference.mean_db
-        - reference.slope * (today.speed_sum / today.n / 100 - reference.speed)
-    ) < learnt_db(reference.fit_sd_db, today.n)
-    + 2 * new_speed_sd_db(today.speed_sum / today.n / 100 - reference.speed, reference.speed_reach)
-        AS in_rolling
-FROM daily_sums AS today
-LEFT JOIN all_baselines AS reference USING (band_day_id)
-WHERE today.n > 0;
+    is_usual OR change_db < least(
+        learnt_within_db() + 2 * speed_sd_db,
+        if(measure = 'tones', evidence_score() * colouring_db, NULL)
+    ) AS in_rolling
+FROM risen
+LEFT JOIN colourings USING (regime_day_id);
 
 CREATE VIEW rolling_sums AS
 FROM (

@@ -25,7 +25,8 @@ SELECT
 FROM opened
 WINDOW regime AS (PARTITION BY regime_id)
 QUALIFY score >= evidence_score() AND (
-    is_felt OR bool_and(speed_source NOT IN ('stated', 'none')) FILTER (WHERE is_opening) OVER regime
+    is_felt
+    OR bool_and(speed_source NOT IN ('stated', 'none')) FILTER (WHERE is_opening) OVER regime
 );
 
 UPDATE scored_observations SET is_learnt = FALSE

@@ -6,6 +6,7 @@ SELECT
     row_number() OVER ()::INTEGER AS yardstick_id,
     list_position(['reference', 'rolling', 'before_repair', 'earlier'], baseline.kind)
         AS kind_number,
+    hash(today.fault, today.component) AS cause_id,
     today.measure = 'spectrum' AS is_spectrum,
     today.measure = 'level' AS is_level,
     -- Whitening leaves the envelope free of gain and colouring. Only its margin counts.
@@ -47,7 +48,8 @@ SELECT
     )
         AS speed_db,
     readings.level_db - baseline.mean_db - speed_db AS level_rise_db,
-    readings.floor_db - baseline.mean_db + baseline.margin_db - speed_db AS floor_rise_db
+    readings.floor_db - baseline.mean_db + baseline.margin_db - speed_db AS floor_rise_db,
+    level_rise_db - floor_rise_db AS margin_rise_db
 FROM readings
 INNER JOIN yardsticks AS baseline USING (band_day_id)
 WHERE NOT readings.collides;
@@ -62,7 +64,9 @@ SELECT
     FILTER (WHERE NOT is_spectrum) AS tones_db,
     median(floor_rise_db) FILTER (WHERE NOT is_spectrum) AS noise_db,
     greatest(least(tones_db, noise_db), 0) + least(greatest(tones_db, noise_db), 0) AS gain_db,
-    greatest(median(level_rise_db) FILTER (WHERE is_spectrum), 0) AS spectrum_db
+    greatest(median(level_rise_db) FILTER (WHERE is_spectrum), 0) AS spectrum_db,
+    list({ 'cause_id': cause_id, 'db': margin_rise_db })
+    FILTER (WHERE NOT is_spectrum AND abs(faster) > speed_reach) AS margins
 FROM compared
 WHERE tone_share > clear_tone_share() AND NOT is_level
 GROUP BY ALL;
@@ -82,7 +86,8 @@ WITH risen AS (
                     tone_share * power_of(coalesce(gain_db, 0))
                     + (1 - tone_share) * power_of(floor_rise_db)
                 )
-        END AS rise_db
+        END AS rise_db,
+        margins
     FROM compared
     LEFT JOIN shared_changes USING (observation_id, kind_number)
     WHERE rise_db > greatest(least_sd_db, day_scatter_db)
@@ -92,8 +97,15 @@ WITH risen AS (
 
 SELECT
     COLUMNS('^(observation_id|band_number|yardstick_id|level_db|centre_hz|miss_bins|rise_db)$'),
-    if(is_whitened OR is_level, 0, new_speed_sd_db(faster, speed_reach))
-        AS speed_sd_db,
+    -- At a new speed a room colours each tone anew. Other causes' margins over the floor show by
+    -- how much, and so does any part of this rise that its own margin lacks.
+    [other.db FOR other IN margins IF other.cause_id != cause_id] AS others_db,
+    greatest(list_var_samp(others_db) - squared(scatter_db), 0)
+    + squared(greatest(rise_db - margin_rise_db + list_avg(others_db), 0)) AS colouring,
+    least(
+        if(is_whitened OR is_level, 0, new_speed_sd_db(faster, speed_reach)),
+        if(len(others_db) >= fewest_other_tones() AND NOT is_spectrum, sqrt(colouring), NULL)
+    ) AS speed_sd_db,
     rise_db / if(is_spectrum AND centre_hz < hum_hz(), hum_scatter_ratio(), 1) AS weighted_db,
     weighted_db / sqrt(squared(greatest(scatter_db, least_sd_db)) + squared(speed_sd_db)) AS z,
     weighted_db
