@@ -26,7 +26,7 @@ _COARSEST_STEP_HZ = 3.0
 # A stretch of blocks, a few seconds long, shares one noise floor and one level.
 _STRETCH_BLOCKS = 12
 # Few enough to stay in cache, and enough to be worth planning a transform for.
-_BATCH_VALUES = 36 * 2**14
+_BATCH_VALUES = 48 * 2**14
 
 
 @dataclass(frozen=True)

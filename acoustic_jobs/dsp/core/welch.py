@@ -10,7 +10,7 @@ from acoustic_jobs.dsp.core.fourier import transform_in_place
 from acoustic_jobs.dsp.core.kernel import aligned_stack, copy_into, kernel
 
 _HANN_MEAN_SQUARE = 3 / 8
-_BATCH_VALUES = 2**17
+_BATCH_VALUES = 2**19
 
 
 def power_scale(length: int) -> float:

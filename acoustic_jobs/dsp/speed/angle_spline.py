@@ -45,25 +45,34 @@ def fit_angle(
     start_s, end_s = span_s
     pieces = max(1, round((end_s - start_s) / step_s))
     step_s = (end_s - start_s) / pieces
-    steady_hz = float((revolutions[-1] - revolutions[0]) / (times_s[-1] - times_s[0]))
-    wander = revolutions - steady_hz * times_s
-    offset = np.add.reduce(wander) / len(wander)
-    coefficients = _likeliest_fit((times_s - start_s) / step_s, wander - offset, pieces + 3)
-    return AngleSpline(start_s, step_s, steady_hz, coefficients + offset)
+    fitted = _fit_wander(times_s, revolutions, float(start_s), step_s, pieces)
+    return AngleSpline(start_s, step_s, *fitted)
 
 
 @kernel
-def even_times_s(duration_s: float, longest_step_s: float) -> NDArray[np.float64]:
+def _fit_wander(
+    times_s: NDArray[np.float64],
+    revolutions: NDArray[np.float64],
+    start_s: float,
+    step_s: float,
+    pieces: int,
+) -> tuple[float, NDArray[np.float64]]:
+    """The steady speed, and the spline of what is left."""
+    steady_hz = (revolutions[-1] - revolutions[0]) / (times_s[-1] - times_s[0])
+    wander = revolutions - steady_hz * times_s
+    offset = wander.mean()
+    positions = (times_s - start_s) / step_s
+    return steady_hz, _likeliest_fit(positions, wander - offset, pieces + 3) + offset
+
+
+@kernel
+def knot_times_s(duration_s: float) -> NDArray[np.float64]:
     """From 0 to `duration_s`. NumPy's `linspace` costs far more to call."""
-    times_s = np.empty(int(duration_s / longest_step_s) + 2)
+    times_s = np.empty(int(duration_s / KNOT_STEP_S) + 2)
     for index in range(len(times_s)):
         times_s[index] = index * (duration_s / (len(times_s) - 1))
     times_s[-1] = duration_s
     return times_s
-
-
-def knot_times_s(duration_s: float) -> NDArray[np.float64]:
-    return even_times_s(duration_s, KNOT_STEP_S)
 
 
 def rising_rotation(times_s: NDArray[np.float64], revolutions: NDArray[np.float64]) -> Rotation:

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from acoustic_jobs.dsp.core.rotation import Rotation
-from acoustic_jobs.dsp.speed.angle_spline import even_times_s, steady_rotation
+from acoustic_jobs.dsp.core.turns import extreme_steps, read_evenly
+from acoustic_jobs.dsp.speed.angle_spline import steady_rotation
 from acoustic_jobs.dsp.speed.from_sound import SpeedEstimate, estimate_speed
 from acoustic_jobs.dsp.speed.tach_pulses import read_pulse_channel, read_pulse_times
 from acoustic_jobs.dsp.speed.tach_reading import TachReading
@@ -163,10 +164,13 @@ def _estimate_from_sound(
 
 def _rpm_figures(rotation: Rotation) -> tuple[float, float, float]:
     """Mean, lowest and highest speed."""
-    times_s = even_times_s(rotation.times_s.item(-1), _EXTREMES_OVER_S)
-    revolutions = np.interp(times_s, rotation.times_s, rotation.revolutions)
-    rpms = ((revolutions[1:] - revolutions[:-1]) * (60 / times_s.item(1))).tolist()
-    return sum(rpms) / len(rpms), min(rpms), max(rpms)
+    duration_s = rotation.times_s.item(-1)
+    steps = int(duration_s / _EXTREMES_OVER_S) + 1
+    step_s = duration_s / steps
+    revolutions = read_evenly(rotation.times_s, rotation.revolutions, 0.0, step_s, steps + 1)
+    least, greatest = extreme_steps(revolutions)
+    mean = (revolutions.item(-1) - revolutions.item(0)) / steps
+    return mean * (60 / step_s), least * (60 / step_s), greatest * (60 / step_s)
 
 
 def _speed(

@@ -114,14 +114,27 @@ def _zero_unless_finite(values: NDArray[Any]) -> NDArray[np.float64]:
 
 
 def _shape(samples: NDArray[Any], swing: float) -> tuple[bool, bool]:
-    excerpt = samples[_excerpt_places(len(samples))]
-    excerpt = _zero_unless_finite(excerpt) if excerpt.dtype.kind == "f" else excerpt
-    low, high = float(excerpt.min()) + 0.25 * swing, float(excerpt.max()) - 0.25 * swing
-    if np.count_nonzero((excerpt >= low) & (excerpt < high)) < 0.15 * _EXCERPT:
+    excerpt, between = _between_extremes(samples, _excerpt_places(len(samples)), 0.25 * swing)
+    if between < 0.15 * _EXCERPT:
         return True, False
     excerpt.sort()
     # Gaussian noise swings about six times its interquartile range.
     return False, swing > 11 * (excerpt.item(3 * _EXCERPT // 4) - excerpt.item(_EXCERPT // 4))
+
+
+@kernel
+def _between_extremes(
+    samples: NDArray[Any], places: NDArray[np.intp], margin: float
+) -> tuple[NDArray[np.float64], int]:
+    """The samples at these places, and how many lie further than `margin` from their extremes."""
+    excerpt, low, high, between = np.empty(len(places)), np.inf, -np.inf, 0
+    for index in range(len(places)):
+        value = float(samples[np.uint64(places[index])])
+        excerpt[index] = value = value if np.isfinite(value) else 0.0
+        low, high = min(low, value), max(high, value)
+    for index in range(len(excerpt)):
+        between += (excerpt[index] >= low + margin) & (excerpt[index] < high - margin)
+    return excerpt, between
 
 
 def _block_means(samples: NDArray[Any], length: int) -> NDArray[np.float32]:
@@ -155,23 +168,32 @@ def _edge_trains(
                 if len(turns) < first + 2:
                     yield np.empty(0), swing, 0.0
                     continue
-                positions, rises = _time_edges(samples, _edge_search(turns[first:], *band))
-                rise = median(rises) / (band[1] - band[0])
-                yield positions[np.isfinite(positions)], swing, rise
+                positions, rises = _time_edges(samples, turns[first:], *band)
+                yield positions, swing, median(rises) / (band[1] - band[0])
 
 
 def _scatter(positions: NDArray[np.float64], pulses_per_rev: float) -> float:
     """Timing jitter, from intervals a revolution apart, so that uneven marks do not count."""
-    intervals = positions[1:] - positions[:-1]
-    lag = round(pulses_per_rev) if 1 <= pulses_per_rev < len(intervals) / 4 else 1
-    if len(intervals) < 3:
+    if (intervals := len(positions) - 1) < 3:
         return np.inf
-    second_differences = intervals[2 * lag :] - 2 * intervals[lag:-lag] + intervals[: -2 * lag]
-    # The lower part of the spread ignores lost and doubled pulses.
-    shares = np.abs(second_differences) / intervals[lag:-lag]
+    lag = round(pulses_per_rev) if 1 <= pulses_per_rev < intervals / 4 else 1
+    shares = _second_differences(positions, lag)
     shares.sort()
+    # The lower part of the spread ignores lost and doubled pulses.
     lower = shares[: len(shares) // 2 + 1]
     return float(np.add.reduce(lower)) / len(lower) / 1.4
+
+
+@kernel
+def _second_differences(positions: NDArray[np.float64], lag: int) -> NDArray[np.float64]:
+    """Of intervals `lag` apart, as shares of the middle one."""
+    shares = np.empty(len(positions) - 1 - 2 * lag)
+    for first in range(len(shares)):
+        before = positions[first + 1] - positions[first]
+        middle = positions[first + lag + 1] - positions[first + lag]
+        after = positions[first + 2 * lag + 1] - positions[first + 2 * lag]
+        shares[first] = abs(after - 2 * middle + before) / middle
+    return shares
 
 
 @kernel
@@ -191,15 +213,15 @@ def _edge_search(turns: NDArray[np.float64], near_share: float, far_share: float
 
 @kernel
 def _time_edges(
-    samples: NDArray[Any], search: _EdgeSearch
+    samples: NDArray[Any], turns: NDArray[np.float64], near_share: float, far_share: float
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """Each edge's position and rise time, in samples.
+    """The positions of the edges that cross their band of levels, and every edge's rise time.
 
-    The position is the mean time at which it crosses its band of levels, or NaN if it does not.
+    Both are in samples. A position is the mean time at which the edge crosses the band.
     That mean is an area under the waveform, so every sample on a slow edge averages out noise.
     """
-    triggers, limits, near, far = search
-    positions, rises, previous_end = np.empty(len(near)), np.empty(len(near)), 0
+    triggers, limits, near, far = _edge_search(turns, near_share, far_share)
+    positions, rises, previous_end, count = np.empty(len(near)), np.empty(len(near)), 0, 0
     for edge in range(len(triggers)):
         origin, gain = near[edge], 1 / (far[edge] - near[edge] + 1e-30)
         end = triggers[edge]
@@ -219,10 +241,11 @@ def _time_edges(
             later = earlier
         rises[edge] = end - start
         if crossed and later <= 0:
-            positions[edge], previous_end = end - area, end
+            positions[count], previous_end = end - area, end
+            count += np.isfinite(area)
         else:
-            positions[edge], previous_end = np.nan, triggers[edge]
-    return positions, rises
+            previous_end = triggers[edge]
+    return positions[:count], rises
 
 
 @kernel

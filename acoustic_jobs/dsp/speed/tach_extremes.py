@@ -111,9 +111,8 @@ def turning_points(
             continue
         for i in range(block * BLOCK_SAMPLES, min((block + 1) * BLOCK_SAMPLES, len(samples))):
             value = sign * samples[i]
-            if value > extreme:
-                extreme = value
-            elif extreme - value >= hysteresis and count < len(turns) - 1:
+            extreme = value if value > extreme else extreme
+            if extreme - value >= hysteresis and count < len(turns) - 1:
                 turns[count, 0], turns[count, 1] = i, sign * extreme
                 count += 1
                 sign, extreme = -sign, -value

@@ -127,7 +127,8 @@ def _reading(
     if jitter > _MOST_JITTER:
         return _erratic("are irregular")
     knots_s = knot_times_s(duration_s)
-    revolutions = spline.revolutions_at(np.minimum(np.maximum(knots_s, span_s[0]), span_s[1]))
+    is_spanned = span_s[0] <= 0 and span_s[1] >= duration_s
+    revolutions = spline.revolutions_at(knots_s if is_spanned else np.clip(knots_s, *span_s))
     return TachReading("ok", rising_rotation(knots_s, revolutions), repaired)
 
 

@@ -247,22 +247,24 @@ def _measure_speed(
         rpm_hint=rpm_hint,
         highest_rpm=machine.highest_rpm,
         blades=machine.blades if on_measured_shaft else None,
+        **_tach_inputs(excerpt, machine),
     )
-    tach = machine.tach
-    if tach and excerpt.pulse_times_s is not None:
-        pulse_times_s = excerpt.pulse_times_s - excerpt.offset_s
-        inputs = replace(inputs, pulse_times_s=pulse_times_s, pulses_per_rev=tach.pulses_per_rev)
-    elif tach and tach.channel and not excerpt.tach_problem:
-        channel = excerpt.samples[:, find_channel(excerpt.channels, tach.channel)]
-        if tach.rpm_full_scale:
-            inputs = replace(
-                inputs, trace=channel, rpm_full_scale=tach.rpm_full_scale, trace_span=tach.span
-            )
-        else:
-            inputs = replace(inputs, pulses=channel, pulses_per_rev=tach.pulses_per_rev)
     speed = measure_speed(signals, excerpt.sample_rate_hz, inputs)
     if excerpt.tach_problem is None:
         return speed
     # Not "silent": a tachometer that was not recorded is no sign of a stopped shaft.
     note = "; ".join(filter(None, (excerpt.tach_problem.words, speed.note)))
     return replace(speed, tach_state=excerpt.tach_problem.state, note=note)
+
+
+def _tach_inputs(excerpt: Excerpt, machine: Machine) -> dict[str, Any]:
+    tach = machine.tach
+    if tach and excerpt.pulse_times_s is not None:
+        pulse_times_s = excerpt.pulse_times_s - excerpt.offset_s
+        return {"pulse_times_s": pulse_times_s, "pulses_per_rev": tach.pulses_per_rev}
+    if not (tach and tach.channel) or excerpt.tach_problem:
+        return {}
+    channel = excerpt.samples[:, find_channel(excerpt.channels, tach.channel)]
+    if tach.rpm_full_scale:
+        return {"trace": channel, "rpm_full_scale": tach.rpm_full_scale, "trace_span": tach.span}
+    return {"pulses": channel, "pulses_per_rev": tach.pulses_per_rev}
