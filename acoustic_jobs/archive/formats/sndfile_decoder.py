@@ -142,10 +142,12 @@ class SndfileDecoder:
         # An estimated length may be a little short.
         most = min(most, int(1.05 * self._stated_frames) or most)
         kept = np.empty((most + _COUNTING_FRAMES, self._channels), self.dtype)
-        frames = 0
+        frames, type_name = 0, self.dtype.name
         with self._open() as sound:
             try:
-                while decoded := len(sound.read(out=kept[min(frames, most) :][:_COUNTING_FRAMES])):
+                while decoded := sound.buffer_read_into(
+                    kept[min(frames, most) :][:_COUNTING_FRAMES], type_name
+                ):
                     frames += decoded
                     check_duration(frames, self.sample_rate_hz)
                 self._counted = kept[:frames] if frames <= most else None

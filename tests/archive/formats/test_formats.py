@@ -1,5 +1,6 @@
 """Each format gives the samples, rate, units, names and start that were written into it."""
 
+import gc
 import io
 import struct
 import sys
@@ -381,3 +382,19 @@ def test_channels_by_name_or_number():
     assert [find_channel(named, each) for each in wanted] == [0, 1, None, 3, None]
     behind_a_clock = [Channel(column=5), Channel(column=6)]
     assert [find_channel(behind_a_clock, each) for each in (1, 3, 6)] == [0, None, 1]
+
+
+def test_reading_parquet_leaves_no_footer_to_the_garbage_collector(tmp_path):
+    """Each one that waits there splits the heap, which then grows with every file."""
+
+    def footers():
+        return sum(type(each) is pq.FileMetaData for each in gc.get_objects())
+
+    parquet(path := tmp_path / "take")
+    gc.disable()
+    try:
+        before = footers()
+        read(path)
+        assert footers() == before
+    finally:
+        gc.enable()

@@ -44,17 +44,19 @@ def read_parquet(content: bytes) -> Contents:
     chunks = [group.column(place) for group in groups for place in range(group.num_columns)]
     check_values(sum(chunk.num_values for chunk in chunks))
     check_unpacked(sum(chunk.total_uncompressed_size for chunk in chunks))
-    widest = max(
-        (footer.schema.column(n).length or 0 for n in range(footer.num_columns)), default=0
-    )
+    # `footer.schema` would make a cycle, and uncollected footers split the heap between buffers.
+    leaves = [*pq.ParquetSchema(footer)]
+    widest = max((leaf.length or 0 for leaf in leaves), default=0)
     check_unpacked(widest * max((chunk.num_values for chunk in chunks), default=0) * len(groups))
     # As a dictionary, a long text that every row repeats is held once.
-    leaves = [footer.schema.column(place).path for place in range(footer.num_columns)]
-    table = pq.ParquetFile(pa.BufferReader(content), read_dictionary=leaves).read(use_threads=False)
+    file = pq.ParquetFile(pa.BufferReader(content), read_dictionary=[leaf.path for leaf in leaves])
+    table = file.read(use_threads=False)
     facts = _texts(table.schema.metadata)
     columns = []
     for field, chunked in zip(table.schema, table.columns, strict=True):
-        cells, own = chunked.combine_chunks(), _texts(field.metadata)
+        # Combining copies even a single chunk.
+        cells = chunked.chunk(0) if chunked.num_chunks == 1 else chunked.combine_chunks()
+        own = _texts(field.metadata)
         if len(cells) == 1 and pa.types.is_nested(cells.type):
             cells = cells.flatten()
         facts |= {key: value for key, value in own.items() if key not in ("unit", "units")}

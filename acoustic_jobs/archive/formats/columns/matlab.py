@@ -2,7 +2,6 @@
 
 import io
 import struct
-import zlib
 from collections.abc import Iterator
 from math import prod
 from typing import Any
@@ -38,26 +37,29 @@ def _inflated(content: bytes) -> io.BytesIO:
 
     A struct's shape does not show how much it holds, and SciPy would inflate it without limit.
     """
+    # Twice as quick as zlib, in which reading such a file would spend most of its time.
+    from isal import isal_zlib
+
     byte_order = "<" if content[126:_HEADER_BYTES] == b"IM" else ">"
-    file, view, position = io.BytesIO(), memoryview(content), _HEADER_BYTES
-    file.write(view[:position])
+    view, position, written = memoryview(content), _HEADER_BYTES, _HEADER_BYTES
+    pieces: list[bytes | memoryview] = [view[:position]]
     while position + 8 <= len(content):
         kind, size = struct.unpack_from(byte_order + "II", content, position)
         element, position = view[position : position + 8 + size], position + 8 + size
         if kind != _COMPRESSED:
-            file.write(element)
+            pieces.append(element)
+            written += len(element)
             continue
-        inflater, stated_end = zlib.decompressobj(), -1
+        inflater, stated_end = isal_zlib.decompressobj(), -1
         for at in range(8, len(element), _PIECE_BYTES):
-            piece = inflater.decompress(element[at : at + _PIECE_BYTES])
+            pieces.append(piece := inflater.decompress(element[at : at + _PIECE_BYTES]))
             if stated_end < 0:
-                stated_end = file.tell() + 8 + struct.unpack_from(byte_order + "I", piece, 4)[0]
-            check_unpacked(max(stated_end, file.tell() + len(piece)))
-            file.write(piece)
-        if file.tell() != stated_end:
+                stated_end = written + 8 + struct.unpack_from(byte_order + "I", piece, 4)[0]
+            written += len(piece)
+            check_unpacked(max(stated_end, written))
+        if written != stated_end:
             raise ValueError("a variable is not of the size that it states")
-    file.write(view[position:])
-    return file
+    return io.BytesIO(b"".join([*pieces, view[position:]]))
 
 
 def _leaves(path: str, value: Any) -> Variables:

@@ -81,6 +81,10 @@ def _as_time(label: Label, column: NDArray[Any], *, is_leading: bool) -> Timing 
     is_named = bool(_TIME_NAME.fullmatch(name))
     if len(column) < 2 or not (is_named or is_leading):
         return None
+    # A sound falls so often that a twentieth of it shows that the whole is no climb.
+    head = column[: len(column) // 20]
+    if not is_named and np.count_nonzero(head[1:] < head[:-1]) > 0.01 * len(column):
+        return None
     rising = np.count_nonzero(column[1:] > column[:-1]) / (len(column) - 1)
     if is_named and rising > 0.9 and not np.isfinite(column).all():
         return Timing(problem="some of its times are missing")
