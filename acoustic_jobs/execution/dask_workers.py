@@ -36,6 +36,8 @@ _WORKER_ENVIRONMENT = {
     "MALLOC_TRIM_THRESHOLD_": 256 * _MIB,
     "MALLOC_MMAP_THRESHOLD_": 32 * _MIB,
     "MALLOC_ARENA_MAX": 1,
+    # A recording spans thousands of ordinary pages, whose addresses the processor cannot cache.
+    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
     # One heap for all, so that each phase reuses what the last one freed.
     "ARROW_DEFAULT_MEMORY_POOL": "system",
 }
