@@ -5,7 +5,7 @@ from datetime import date
 from prefect import flow
 
 from acoustic_jobs.execution.dask_workers import DaskWorkers
-from acoustic_jobs.fleet.load import load_fleet
+from acoustic_jobs.flows.checked_fleet import fleet_named
 from acoustic_jobs.flows.nightly import run_pipeline
 from acoustic_jobs.flows.tasks import conclude
 from acoustic_jobs.pipeline.request import Request
@@ -33,7 +33,7 @@ def backfill(
         from_audio: Read the audio that the archive still holds again.
     """
     request = Request.backfill(machines, first_day, last_day, from_audio)
-    settings = load_fleet(fleet, lake=lake)
+    settings = fleet_named(fleet, lake)
     with open_run(settings, request, DaskWorkers(settings)) as run:
         run_pipeline(run)
     return conclude(run.summary)

@@ -3,7 +3,7 @@
 from prefect import flow
 
 from acoustic_jobs.execution.dask_workers import DaskWorkers
-from acoustic_jobs.fleet.load import load_fleet
+from acoustic_jobs.flows.checked_fleet import fleet_named
 from acoustic_jobs.flows.nightly import run_pipeline
 from acoustic_jobs.flows.tasks import as_task, conclude
 from acoustic_jobs.pipeline.operator_input.events import record_event, withdraw_event
@@ -16,7 +16,7 @@ from acoustic_jobs.pipeline.summary import Summary
 @flow(name="event", persist_result=False)
 def event(fleet: str, lake: str | None, row: Event, withdraw: bool = False) -> Summary:
     """Record or withdraw a row of the maintenance log, as `parse_event` gives it."""
-    settings = load_fleet(fleet, lake=lake)
+    settings = fleet_named(fleet, lake)
     request = Request("event", machines=[row["machine"]])
     with open_run(settings, request, DaskWorkers(settings)) as run:
         as_task(withdraw_event if withdraw else record_event)(run, row)

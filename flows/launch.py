@@ -7,6 +7,7 @@ import warnings
 from importlib import import_module
 
 from acoustic_jobs.fleet.settings import Fleet
+from acoustic_jobs.flows.checked_fleet import handed_over
 from acoustic_jobs.pipeline.summary import Summary, TroubledRunError
 
 
@@ -21,10 +22,10 @@ def launch(name: str, fleet: Fleet, **parameters: object) -> Summary:
     from acoustic_jobs.flows.server import prefect_server
 
     flow = getattr(import_module(f"{__package__}.{name}"), name)
-    with prefect_server():
+    with prefect_server(), handed_over(fleet) as named:
         prefect_start_s = time.perf_counter() - began
         try:
-            summary: Summary = flow(fleet=fleet.source, lake=fleet.lake, **parameters)
+            summary: Summary = flow(**named, **parameters)
         except TroubledRunError as error:
             summary = error.summary
     summary.seconds["start-up"] += prefect_start_s

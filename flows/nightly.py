@@ -5,7 +5,7 @@ from datetime import date
 from prefect import flow
 
 from acoustic_jobs.execution.dask_workers import DaskWorkers
-from acoustic_jobs.fleet.load import load_fleet
+from acoustic_jobs.flows.checked_fleet import fleet_named
 from acoustic_jobs.flows.tasks import StepRunner, as_task, conclude
 from acoustic_jobs.pipeline.request import Request
 from acoustic_jobs.pipeline.run import Run, open_run
@@ -32,7 +32,7 @@ def nightly(
         lake: A folder or URL, in place of the fleet file's.
         through: The last day to take in. By default, everything until now.
     """
-    settings = load_fleet(fleet, lake=lake)
+    settings = fleet_named(fleet, lake)
     with open_run(settings, Request.nightly(through), DaskWorkers(settings)) as run:
         run_pipeline(run)
     return conclude(run.summary)
