@@ -1,6 +1,7 @@
 """acoustic-jobs calibrate"""
 
 from dataclasses import asdict
+from functools import partial
 from math import isfinite
 from typing import TYPE_CHECKING, Annotated
 
@@ -46,7 +47,9 @@ def calibrate(
       acoustic-jobs calibrate
       acoustic-jobs calibrate --budget 0.01 --set
     """
+    from acoustic_jobs.execution.workers import run_all
     from acoustic_jobs.fleet.load import load_fleet
+    from acoustic_jobs.pipeline.operator_input.judging_workers import judging_workers
     from acoustic_jobs.scoring.fleet import DEFAULT_THRESHOLD
     from acoustic_jobs.scoring.threshold_replay import replay_lake
 
@@ -55,17 +58,18 @@ def calibrate(
     if apply and (budget is None or reset):
         raise SettingsError("--set needs a --budget, such as --budget 0.01, and no --reset.")
     settings = load_fleet(fleet, lake=lake)
-    found = replay_lake(settings)
-    budget = budget or _USUAL_BUDGET
-    is_enough = found.machine_months >= found.months_needed(budget)
-    advised = found.threshold_for(budget) if is_enough else None
-    advice = _advice(found, budget, is_enough, advised)
-    chosen = DEFAULT_THRESHOLD if reset else advised if apply else None
-    if chosen is not None:
-        from acoustic_jobs.pipeline.operator_input.verdicts import store_threshold
+    with judging_workers(settings) as workers:
+        found = replay_lake(settings, partial(run_all, workers))
+        budget = budget or _USUAL_BUDGET
+        is_enough = found.machine_months >= found.months_needed(budget)
+        advised = found.threshold_for(budget) if is_enough else None
+        advice = _advice(found, budget, is_enough, advised)
+        chosen = DEFAULT_THRESHOLD if reset else advised if apply else None
+        if chosen is not None:
+            from acoustic_jobs.pipeline.operator_input.verdicts import store_threshold
 
-        store_threshold(settings, chosen, None if reset else budget)
-        advice += f" The threshold is now {chosen:g}."
+            store_threshold(settings, chosen, None if reset else budget, workers)
+            advice += f" The threshold is now {chosen:g}."
 
     if output_format is Format.JSON:
         verdict = {"budget": budget, "enough_history": is_enough, "advised_threshold": advised}

@@ -39,6 +39,7 @@ def verdict(
     """
     from acoustic_jobs.archive.times import parse_time
     from acoustic_jobs.fleet.load import load_fleet
+    from acoustic_jobs.pipeline.operator_input.judging_workers import judging_workers
     from acoustic_jobs.pipeline.operator_input.verdicts import store_verdict
 
     settings = load_fleet(fleet, lake=lake)
@@ -53,7 +54,9 @@ def verdict(
         # Dated inside the alarm's episode, so that it cannot apply to a later one.
         time = min(time, alarm["closed_at"] - timedelta(microseconds=1))
     time = max(time, alarm["opened_at"])
-    store_verdict(settings, alarm | {"verdict": found.value, "time": time, "note": note})
+    with judging_workers(settings) as workers:
+        row = alarm | {"verdict": found.value, "time": time, "note": note}
+        store_verdict(settings, row, workers)
     print(
         plain(f"Recorded {found} for {alarm['machine']}, and closed its alarm. {alarm['summary']}")
     )

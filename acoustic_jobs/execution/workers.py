@@ -9,7 +9,7 @@ from itertools import islice
 from typing import Any, TypeVar
 
 from acoustic_jobs.errors import RunError, SettingsError
-from acoustic_jobs.lake.storage.errors import LeaseError
+from acoustic_jobs.lake.storage.errors import LakeChangedError, LeaseError
 from acoustic_jobs.lake.storage.retry import is_store_failure
 from acoustic_jobs.lake.writer import Lake
 
@@ -30,6 +30,7 @@ class Failure:
 
     message: str
     killed_worker: bool = False
+    lake_changed: bool = False
 
 
 class Workers:
@@ -72,7 +73,7 @@ def guarded(action: Callable[[Job], Result], job: Job) -> Result | Failure:
         raise
     except Exception as error:
         if isinstance(error, RunError | SettingsError) or is_store_failure(error):
-            return Failure(str(error))
+            return Failure(str(error), lake_changed=isinstance(error, LakeChangedError))
         logger.exception("An unexpected error; please report it.")
         return Failure(f"{type(error).__name__}: {error}")
 
@@ -100,6 +101,16 @@ def run_jobs(
     # A crash fails every job on that worker, so each is run again alone to find the cause.
     for job in interrupted:
         yield job, run_alone(workers, action, job)
+
+
+def run_all(
+    workers: Workers, action: Callable[[Job], Result], jobs: Iterable[Job]
+) -> Iterator[tuple[Job, Result]]:
+    """The same, for jobs of which none may fail."""
+    for job, result in run_jobs(workers, action, jobs):
+        if isinstance(result, Failure):
+            raise (LakeChangedError if result.lake_changed else RunError)(result.message)
+        yield job, result
 
 
 def run_alone(workers: Workers, action: Callable[[Job], Result], job: Job) -> Result | Failure:

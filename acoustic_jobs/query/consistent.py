@@ -1,7 +1,7 @@
 """Queries a lake that a run may be writing to, and retries briefly if a file has changed."""
 
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from typing import TypeVar
 
 import duckdb
@@ -26,12 +26,21 @@ def ask_lake(
 
 
 def patiently(read: Callable[[], Answer]) -> Answer:
-    for wait_s in WAITS_S:
+    for is_last in tries():
         try:
             return read()
         except LakeChangedError:
-            time.sleep(wait_s)
-    return read()
+            if is_last:
+                raise
+    raise AssertionError("the last try returns or raises")
+
+
+def tries() -> Iterator[bool]:
+    """Waits ever longer between them, and gives whether each is the last."""
+    for wait_s in WAITS_S:
+        yield False
+        time.sleep(wait_s)
+    yield True
 
 
 def ask_snapshot(

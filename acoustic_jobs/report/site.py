@@ -2,7 +2,6 @@
 
 import json
 import re
-import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
@@ -21,7 +20,7 @@ from acoustic_jobs.lake.storage.errors import LakeChangedError
 from acoustic_jobs.lake.storage.open_store import open_store
 from acoustic_jobs.lake.storage.store import Store
 from acoustic_jobs.lake.tables.scores import SEVERITIES
-from acoustic_jobs.query.consistent import WAITS_S
+from acoustic_jobs.query.consistent import tries
 from acoustic_jobs.query.ownership import check_owner
 from acoustic_jobs.report import wording
 from acoustic_jobs.report.destination import (
@@ -146,12 +145,14 @@ class _Site:
         stale = StalePages(
             self._fleet, self._lake, self._manifest, self._destination, summaries, self._assets
         )
-        errors = self._write_pages(stale, manifests)
-        for wait_s in WAITS_S:
-            if names := [name for name in errors if isinstance(errors[name], LakeChangedError)]:
-                time.sleep(wait_s)
-                errors = {n: e for n, e in errors.items() if not isinstance(e, LakeChangedError)}
-                errors |= self._write_pages(stale, self.read_manifests(names))
+        errors: dict[str, RunError] = {}
+        changed: list[str] = []
+        for _ in tries():
+            errors = {n: e for n, e in errors.items() if not isinstance(e, LakeChangedError)}
+            due = self.read_manifests(changed) if changed else manifests
+            errors |= self._write_pages(stale, due)
+            if not (changed := [n for n, e in errors.items() if isinstance(e, LakeChangedError)]):
+                break
         for name in errors:
             page = self._renderer.render("machine.html", **summaries[name], details=None)
             self._write_page(name, "", Page(page, {}, is_complete=False))

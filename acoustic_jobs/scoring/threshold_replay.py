@@ -13,7 +13,7 @@ from acoustic_jobs.lake.manifest import read_manifest
 from acoustic_jobs.query.connection import open_for_reading
 from acoustic_jobs.query.consistent import patiently
 from acoustic_jobs.scoring.alarm_ids import Row
-from acoustic_jobs.scoring.batches import in_batches
+from acoustic_jobs.scoring.batches import Batch, Runner, in_batches, in_turn
 from acoustic_jobs.scoring.fleet import (
     LOWEST_THRESHOLD,
     find_departures,
@@ -90,7 +90,7 @@ class _Outcomes(NamedTuple):
     episodes: dict[float, list[Row]]
 
 
-def replay_lake(fleet: Fleet) -> ThresholdStudy:
+def replay_lake(fleet: Fleet, run: Runner = in_turn) -> ThresholdStudy:
     """As of the lake's last run. Nothing is written."""
     store = open_for_reading(fleet.required("lake"))
     require_lake(store)
@@ -99,8 +99,9 @@ def replay_lake(fleet: Fleet) -> ThresholdStudy:
         own = read_manifest(store, None)
         judged = own.inputs.get("through")
         through = datetime.fromisoformat(judged) if judged else datetime.now(UTC)
-        with in_batches(fleet, store, own, survey(store, fleet.machines), through) as batched:
-            return _study([each for _, each in batched.each(lambda found, _: _outcomes(found))])
+        stored = survey(store, fleet.machines)
+        with in_batches(fleet, store, own, stored, through, run=run) as batched:
+            return _study([each for _, each in batched.each(_outcomes)])
 
     return patiently(replay)
 
@@ -113,7 +114,7 @@ def replay_history(
     return _study([_outcomes(connection)])
 
 
-def _outcomes(connection: DuckDBPyConnection) -> _Outcomes:
+def _outcomes(connection: DuckDBPyConnection, _: Batch | None = None) -> _Outcomes:
     [(machine_days,)] = connection.execute(
         "SELECT count(DISTINCT (machine, day)) FROM sensor_days WHERE last_compared_at IS NOT NULL"
     ).fetchall()

@@ -1,11 +1,16 @@
 """inspect, verdict and calibrate, on one fan whose bearing was damaged from the start."""
 
+import shutil
+
 import pytest
 from command_line import run_command
 
+from acoustic_jobs.execution.dask_workers import DaskWorkers
 from acoustic_jobs.fleet.load import load_fleet
 from acoustic_jobs.flows.without_prefect import run_without_prefect
 from acoustic_jobs.pipeline.request import Request
+from acoustic_jobs.pipeline.step1_plan import stock
+from acoustic_jobs.scoring import batches
 from acoustic_jobs.simulation.design import Design
 from acoustic_jobs.simulation.history import FaultCourse, Machine
 from acoustic_jobs.simulation.plant import Plant
@@ -73,3 +78,16 @@ def test_verdicts_close_alarms_and_calibrate_sets_a_threshold_only_when_asked(fl
     run_command("verdict", alarm["alarm_id"], "confirmed", "--fleet", fleet)
     assert ask("calibrate", "--reset").json["replays"][1]["caught"][0]["fault"] == "outer_race"
     assert ask("calibrate").json["threshold"] == 3
+
+
+def test_a_large_fleet_is_judged_on_workers(fleet, tmp_path, monkeypatch):
+    copy = shutil.copytree(fleet.parent, tmp_path / "plant") / fleet.name
+    copy.write_text(f"workers = 1\n{copy.read_text()}\n[machines.spare]\n")
+    call = "calibrate", "--reset", "--fleet", copy, "--format", "json"
+    here, jobs, submit = run_command(*call).json, [], DaskWorkers.submit
+    monkeypatch.setattr(stock, "MOST_MACHINES_WITHOUT_WORKERS", 1)
+    monkeypatch.setattr(batches, "MOST_BYTES_AT_ONCE", 0)
+    monkeypatch.setattr(DaskWorkers, "submit", lambda *given: jobs.append(1) or submit(*given))
+    assert run_command(*call).json["replays"] == here["replays"]
+    # Each machine is summarised and answered for, in the replay and again in judging.
+    assert len(jobs) == 2 * 2 * 2

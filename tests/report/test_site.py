@@ -163,7 +163,7 @@ def test_new_evidence_redraws_only_its_own_machines_page(plant, tmp_path, monkey
 
 
 def test_a_machine_that_a_run_left_halfway_stops_no_other(plant, tmp_path, monkeypatch):
-    monkeypatch.setattr(site, "WAITS_S", (0,))
+    monkeypatch.setattr("acoustic_jobs.query.consistent.WAITS_S", (0,))
     lake = Path(shutil.copytree(plant.folder / "lake", tmp_path / "lake"))
     january, february = sorted(lake.glob("observations/machine=index/*"))
     shutil.copy(january, february)

@@ -4,9 +4,8 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
-from acoustic_jobs.errors import RunError
 from acoustic_jobs.execution.shelf import Packed, Shelf
-from acoustic_jobs.execution.workers import Failure, Workers, run_jobs
+from acoustic_jobs.execution.workers import Workers, run_all
 from acoustic_jobs.fleet.settings import Fleet
 from acoustic_jobs.lake.manifest import Inputs, Manifest
 from acoustic_jobs.lake.paths import machine_folder, path_period
@@ -73,9 +72,7 @@ def _in_batches(
     tables = [name for name in present if name in TABLES and TABLES[name].partitions]
     batches = (names[at : at + MACHINES_AT_ONCE] for at in range(0, len(names), MACHINES_AT_ONCE))
     workers = workers_for(len(names) > MOST_MACHINES_WITHOUT_WORKERS)
-    for _, result in run_jobs(workers, partial(_take_stock, lake, tables), batches):
-        if isinstance(result, Failure):
-            raise RunError(result.message)
+    for _, result in run_all(workers, partial(_take_stock, lake, tables), batches):
         yield result
 
 

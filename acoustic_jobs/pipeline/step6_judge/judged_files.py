@@ -4,15 +4,14 @@ A table that grows with history has files for each batch, so that only their byt
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from datetime import datetime
 from functools import partial
 
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
-from acoustic_jobs.errors import RunError
-from acoustic_jobs.execution.workers import Failure, Result, Workers, run_jobs
+from acoustic_jobs.execution.workers import Workers, run_all
 from acoustic_jobs.fleet.settings import Fleet
 from acoustic_jobs.lake.parquet_files import split_into_files
 from acoustic_jobs.lake.paths import SUFFIX
@@ -40,7 +39,7 @@ def judge_batches(
     ]
     owners = _owners(pa.concat_tables(known))
     store, own_files = transaction.lake.store, transaction.as_stored()
-    run: Runner = partial(_on_workers, workers) if workers else in_turn
+    run: Runner = partial(run_all, workers) if workers else in_turn
     with in_batches(
         fleet, store, own_files, stored, through, others=owners.values(), run=run
     ) as batched:
@@ -73,15 +72,6 @@ def _put(transaction: Transaction, results: Iterable[tuple[Batch, Tables]]) -> T
     statuses = ranked(whole.pop(MACHINE_STATUS.name))
     alarms = {name: pa.concat_tables(parts) for name, parts in whole.items()}
     return alarms | {MACHINE_STATUS.name: statuses}
-
-
-def _on_workers(
-    workers: Workers, action: Callable[[Batch], Result], batches: Iterable[Batch]
-) -> Iterator[tuple[Batch, Result]]:
-    for batch, result in run_jobs(workers, action, batches):
-        if isinstance(result, Failure):
-            raise RunError(result.message)
-        yield batch, result
 
 
 def _judge(taken: Collection[str], connection: DuckDBPyConnection, batch: Batch) -> Tables:

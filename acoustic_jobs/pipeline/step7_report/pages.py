@@ -5,8 +5,7 @@ from functools import partial
 from itertools import chain, islice
 from typing import TYPE_CHECKING
 
-from acoustic_jobs.errors import RunError
-from acoustic_jobs.execution.workers import Failure, Workers, run_jobs
+from acoustic_jobs.execution.workers import Workers, run_all
 from acoustic_jobs.fleet.settings import Fleet
 
 if TYPE_CHECKING:
@@ -38,7 +37,4 @@ def _spread(
     if workers and not first[1:]:
         workers.dismiss()
     drawers = workers if workers and workers.is_started else Workers()
-    for pack, pages in run_jobs(drawers, draw, chain(first, packs)):
-        if isinstance(pages, Failure):
-            raise RunError(pages.message)
-        yield pack, pages
+    return run_all(drawers, draw, chain(first, packs))

@@ -1,17 +1,15 @@
 """Each machine's status and alarms, as the fleet was last judged."""
 
-import time
 from collections import defaultdict
-from contextlib import suppress
+from itertools import chain, repeat
 from math import inf
 
 from acoustic_jobs.fleet.machine import WORKLIST_KEYS
 from acoustic_jobs.fleet.settings import Fleet
 from acoustic_jobs.lake.manifest import Manifest, read_manifest
-from acoustic_jobs.lake.storage.errors import LakeChangedError
 from acoustic_jobs.lake.storage.store import Store
 from acoustic_jobs.lake.tables.scores import ALARMS, MACHINE_STATUS
-from acoustic_jobs.query.consistent import WAITS_S
+from acoustic_jobs.query.consistent import patiently
 from acoustic_jobs.report import wording
 from acoustic_jobs.report.lake_data.machine_files import MachineFiles, Row
 
@@ -43,9 +41,5 @@ def _read_tables(lake: Store, manifest: Manifest) -> list[list[Row]]:
     def read(manifest: Manifest) -> list[list[Row]]:
         return lake.each(MachineFiles(lake, manifest).all_rows, (MACHINE_STATUS, ALARMS))
 
-    for wait_s in WAITS_S:
-        with suppress(LakeChangedError):
-            return read(manifest)
-        time.sleep(wait_s)
-        manifest = read_manifest(lake, None)
-    return read(manifest)
+    manifests = chain([manifest], map(read_manifest, repeat(lake), repeat(None)))
+    return patiently(lambda: read(next(manifests)))
