@@ -94,8 +94,9 @@ def parse_fleet(text: str, *, source: str = "fleet.toml", folder: Path = Path())
         fleet = Fleet()
         mistakes += [_fleet_mistake(details) for details in error.errors()]
     catalogue = _catalogue(document.get("bearing_catalogue"), source)
+    parts: dict[tuple[str, str], Any] = {}
     machines = {
-        name: machine
+        name: _with_shared_parts(machine, entry, parts)
         for name, entry in entries.items()
         if (machine := _machine(name, entry, types, fleet.zone, catalogue, mistakes))
     }
@@ -179,6 +180,18 @@ def _machine(
             where = ".".join(map(str, (owner, *at[: 3 if at[:1] == ("states",) else None])))
             mistakes += [f"{where}: {line}" for line in _machine_mistake(details).splitlines()]
         return None
+
+
+def _with_shared_parts(
+    machine: Machine, entry: Table, parts: dict[tuple[str, str], Any]
+) -> Machine:
+    """Machines that have a part written alike hold one copy, which halves a large fleet."""
+    values = dict(machine)
+    for key, value in values.items():
+        if isinstance(value, Section | dict):
+            known = parts.setdefault((key, repr((entry.get("type"), entry.get(key)))), value)
+            values[key] = known if known == value else value
+    return Machine.model_construct(machine.model_fields_set, **values)
 
 
 def _depth(table: Any, location: tuple[int | str, ...]) -> int:

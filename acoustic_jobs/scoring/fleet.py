@@ -12,7 +12,7 @@ from duckdb import DuckDBPyConnection
 
 from acoustic_jobs.fleet.settings import Fleet
 from acoustic_jobs.lake.tables.scores import ALARM_IDS, JUDGED, MACHINE_STATUS
-from acoustic_jobs.query.connection import offline_duckdb
+from acoustic_jobs.query.connection import keep_to_one_thread, offline_duckdb
 from acoustic_jobs.scoring import rule_files
 from acoustic_jobs.scoring.alarm_ids import Row, carried_alarms, give_ids
 from acoustic_jobs.scoring.comparisons import SUMMARIES, Tables
@@ -104,6 +104,7 @@ def judge_departures(
 def ranked(statuses: Iterable[pa.Table]) -> pa.Table:
     """MACHINE_STATUS, from every batch's statuses."""
     with offline_duckdb() as connection:
+        keep_to_one_thread(connection)
         connection.register("statuses", pa.concat_tables(statuses))
         run_rules(connection, rule_files.RANK_RULES)
         return fetch(connection, MACHINE_STATUS, "judged_")
