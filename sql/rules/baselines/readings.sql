@@ -3,7 +3,7 @@
 CREATE TABLE scored_observations AS
 WITH history AS (
     SELECT
-        *,
+        * EXCLUDE (file_unit, running, problem_code, sensor_problem, why_not_scored),
         hash(machine, sensor, state, mounting, repaired_at) AS regime_id,
         min(day) OVER (PARTITION BY regime_id) AS regime_began,
         min(day) OVER (PARTITION BY machine) AS machine_began,
@@ -37,7 +37,8 @@ CREATE TABLE bands AS
 SELECT
     numbered_bands.*,
     band_faults.* EXCLUDE (band_number),
-    hash(numbered_bands.domain, numbered_bands.band) AS band_id
+    hash(numbered_bands.domain, numbered_bands.band) AS band_id,
+    hash(band_faults.fault, numbered_bands.component) AS cause_id
 FROM numbered_bands
 INNER JOIN band_faults USING (band_number);
 

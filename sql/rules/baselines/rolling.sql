@@ -1,17 +1,18 @@
 -- The rolling baseline: the latest days that did not stand out against the reference. Only days
 -- with recordings count, so a state that returns after months finds what was known.
-CREATE TABLE daily_levels AS
+CREATE TABLE learnt_days AS
 WITH risen AS (
     SELECT
-        today.*,
+        band_day_id,
+        today.regime_day_id,
+        today.measure = 'tones' AS is_tone,
         today.speed_sum / today.n / 100 - reference.speed AS faster,
         abs(today.level_sum / today.n / 100 - reference.mean_db - reference.slope * faster)
             AS change_db,
         today.known_good OR reference.is_ready IS NOT TRUE
         OR change_db < learnt_db(reference.fit_sd_db, today.n) AS is_usual,
         new_speed_sd_db(faster, reference.speed_reach) AS speed_sd_db,
-        today.measure = 'tones' AND power_of(-reference.margin_db) < 1 - clear_tone_share()
-            AS is_clear
+        is_tone AND power_of(-reference.margin_db) < 1 - clear_tone_share() AS is_clear
     FROM daily_sums AS today
     LEFT JOIN all_baselines AS reference USING (band_day_id)
     WHERE today.n > 0
@@ -29,15 +30,17 @@ colourings AS (
 )
 
 SELECT
-    risen.*,
+    band_day_id,
     band_day_id IN (SELECT chosen.band_day_id FROM reference_sums AS chosen) IS TRUE
         AS in_reference,
     is_usual OR change_db < least(
         learnt_within_db() + 2 * speed_sd_db,
-        if(measure = 'tones', evidence_score() * colouring_db, NULL)
+        if(is_tone, evidence_score() * colouring_db, NULL)
     ) AS in_rolling
 FROM risen
 LEFT JOIN colourings USING (regime_day_id);
+
+CREATE VIEW daily_levels AS FROM daily_sums INNER JOIN learnt_days USING (band_day_id);
 
 CREATE VIEW rolling_sums AS
 FROM (

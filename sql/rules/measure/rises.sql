@@ -6,7 +6,7 @@ SELECT
     row_number() OVER ()::INTEGER AS yardstick_id,
     list_position(['reference', 'rolling', 'before_repair', 'earlier'], baseline.kind)
         AS kind_number,
-    hash(today.fault, today.component) AS cause_id,
+    today.cause_id,
     today.measure = 'spectrum' AS is_spectrum,
     today.measure = 'level' AS is_level,
     -- Whitening leaves the envelope free of gain and colouring. Only its margin counts.
@@ -86,8 +86,7 @@ WITH risen AS (
                     tone_share * power_of(coalesce(gain_db, 0))
                     + (1 - tone_share) * power_of(floor_rise_db)
                 )
-        END AS rise_db,
-        margins
+        END AS rise_db
     FROM compared
     LEFT JOIN shared_changes USING (observation_id, kind_number)
     WHERE rise_db > greatest(least_sd_db, day_scatter_db)
@@ -110,4 +109,6 @@ SELECT
     weighted_db / sqrt(squared(greatest(scatter_db, least_sd_db)) + squared(speed_sd_db)) AS z,
     weighted_db
     / sqrt(squared(greatest(day_scatter_db, least_sd_db)) + squared(speed_sd_db)) AS day_z
-FROM risen;
+FROM risen
+-- Again, since only these few rows need the margins.
+LEFT JOIN shared_changes USING (observation_id, kind_number);
