@@ -9,10 +9,10 @@ from acoustic_jobs.dsp.bands.noise_floor import (
     FIRST_BIN,
     Spectrum,
     excess_centre,
-    median_power,
+    median_powers,
     power_at,
 )
-from acoustic_jobs.dsp.core.kernel import kernel
+from acoustic_jobs.dsp.core.kernel import copy_into, kernel
 
 Reals = NDArray[np.float64]
 
@@ -38,11 +38,8 @@ def block_floors(
     spectrum: Spectrum,
 ) -> Reals:
     """The noise in a bin, for each run of BLOCK_BINS bins."""
-    floors = np.empty(-(-len(spectrum.levels) // BLOCK_BINS))
-    for block in range(len(floors)):
-        start = block * BLOCK_BINS
-        floors[block] = median_power(spectrum, start, start + BLOCK_BINS)
-    return floors
+    starts = np.arange(0, len(spectrum.levels), BLOCK_BINS)
+    return median_powers(spectrum, starts, starts + BLOCK_BINS)
 
 
 @kernel
@@ -61,9 +58,9 @@ def read_fixed_bands(
     for index in range(len(levels)):
         power[index] = power_at(spectrum, index)
         floor[index] = floors[np.uint64(index) // np.uint64(BLOCK_BINS)]
-    for index in range(min(STEEP_BINS, len(levels))):
-        start, stop = max(index - STEEP_REACH_BINS, FIRST_BIN), index + STEEP_REACH_BINS + 1
-        floor[index] = median_power(spectrum, start, stop)
+    steep = np.arange(min(STEEP_BINS, len(levels)))
+    starts, stops = np.maximum(steep - STEEP_REACH_BINS, FIRST_BIN), steep + STEEP_REACH_BINS + 1
+    copy_into(floor[: len(steep)], median_powers(spectrum, starts, stops))
     top = len(levels) - 0.5
     for band in range(len(edges_hz)):
         low = max(edges_hz[band, 0] / step_hz, 0.5)

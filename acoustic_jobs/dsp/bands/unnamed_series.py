@@ -7,6 +7,7 @@ from acoustic_jobs.dsp.bands.noise_floor import (
     DB_PER_NEPER,
     Spectra,
     local_floor,
+    local_floors,
     power_at,
     row_of,
     valid_sizes,
@@ -30,8 +31,10 @@ def _margins(envelopes: Spectra, row: int, size: int) -> series.Reals:
     """Each bin and its two neighbours over the floor, as a power ratio. 1 beyond the spectrum."""
     spectrum = row_of(envelopes, row, size)
     ratios = np.ones(envelopes.levels.shape[1])
-    for first in range(1, size - 1, _FLOOR_STRIDE_BINS):
-        gain = 1 / (3 * local_floor(spectrum, min(first + _FLOOR_STRIDE_BINS // 2, size - 3)))
+    firsts = np.arange(1, size - 1, _FLOOR_STRIDE_BINS)
+    floors = local_floors(spectrum, np.minimum(firsts + _FLOOR_STRIDE_BINS // 2, size - 3))
+    for place in range(len(firsts)):
+        first, gain = int(firsts[place]), 1 / (3 * floors[place])
         below, middle = power_at(spectrum, first - 1), power_at(spectrum, first)
         for at in range(first, min(first + _FLOOR_STRIDE_BINS, size - 1)):
             above = power_at(spectrum, at + 1)

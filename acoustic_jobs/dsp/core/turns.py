@@ -9,6 +9,8 @@ from acoustic_jobs.dsp.core.kernel import kernel
 from acoustic_jobs.dsp.core.rotation import Rotation
 
 _STEADY_SPEED_RATIO = 1.05
+# Rounding can make two knots one.
+_LEAST_WIDTH = 1e-300
 
 
 class Turns:
@@ -47,7 +49,7 @@ def read_evenly(
         place = first + index * step
         while knot < len(places) - 2 and places[knot + 1] <= place:
             knot += 1
-        share = (place - places[knot]) / (places[knot + 1] - places[knot])
+        share = (place - places[knot]) / max(places[knot + 1] - places[knot], _LEAST_WIDTH)
         found[index] = values[knot] + min(max(share, 0), 1) * (values[knot + 1] - values[knot])
     return found
 
