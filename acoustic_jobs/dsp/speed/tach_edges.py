@@ -25,6 +25,7 @@ _EDGE_BANDS = ((0.3, 0.7), (0.58, 0.8))
 _SMOOTHINGS = (1, 4, 16, 64)  # each is four times the last
 _CLEAN_SCATTER = 1e-3
 _REGULAR_SCATTER = 0.05
+_ROUNDING_SAMPLES = 1.5
 _EXCERPT = 4096
 # Sampling at golden-ratio steps has no period, so it cannot alias with the shaft.
 _EXCERPT_SHARES = np.sort(np.arange(_EXCERPT) * (np.sqrt(5) - 1) / 2 % 1)
@@ -160,8 +161,8 @@ def _edge_trains(
         turns = np.empty((len(samples) // 2, 2))
         turns = turns[: turning_points(samples, lows, highs, 0.55 * swing, turns)]
         triggers_only = turns[::2, 0][:5000]
-        if len(turns) > 2000 and _scatter(triggers_only, pulses_per_rev) > 2 * _REGULAR_SCATTER:
-            yield triggers_only, swing, 0.0  # hiss: not worth timing
+        if len(turns) > 2000 and _is_hiss(triggers_only, pulses_per_rev):
+            yield triggers_only, swing, 0.0  # not worth timing
             continue
         for band in _EDGE_BANDS:
             for first in (0, 1):
@@ -170,6 +171,12 @@ def _edge_trains(
                     continue
                 positions, rises = _time_edges(samples, turns[first:], *band)
                 yield positions, swing, median(rises) / (band[1] - band[0])
+
+
+def _is_hiss(triggers: NDArray[np.float64], pulses_per_rev: float) -> bool:
+    """Triggers are whole samples, which alone scatters pulses that are only a few samples apart."""
+    rounding = _ROUNDING_SAMPLES * len(triggers) / (triggers[-1] - triggers[0])
+    return bool(_scatter(triggers, pulses_per_rev) > 2 * _REGULAR_SCATTER + rounding)
 
 
 def _scatter(positions: NDArray[np.float64], pulses_per_rev: float) -> float:

@@ -309,3 +309,11 @@ def test_a_current_loop_has_its_zero_at_4_ma():
 
     assert read(12).rpm == pytest.approx(1500)
     assert [read(milliamps).tach_state for milliamps in (4, 0)] == ["silent", "erratic"]
+
+
+def test_pulses_a_few_samples_apart_are_no_hiss_however_they_fall_between_samples():
+    # Intervals are 8 and 9 samples in turn, and each is the other one a revolution later.
+    revolutions = RATE_HZ / (8.5 * 75) * TIMES_S
+    speed = from_channel(0.5 * square(75 * revolutions, 0.5), revolutions, pulses_per_rev=75)
+    assert (speed.source, speed.repaired_pulses) == ("tach", 0)
+    assert speed.rpm == pytest.approx(60 * RATE_HZ / (8.5 * 75), rel=1e-5)
