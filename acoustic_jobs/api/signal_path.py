@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 from math import log10
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from acoustic_jobs.api.arrays import Channel, check_positive, one_channel
 from acoustic_jobs.api.results import OrderLevels, OrderSpectrum, ShaftSpeed
 from acoustic_jobs.dsp.core.rotation import Rotation
-from acoustic_jobs.dsp.spectra import SensorSpectra, analyse_sensor
+from acoustic_jobs.dsp.spectra import SensorSpectra, Settings, Sound, analyse_sounds
 from acoustic_jobs.dsp.speed.measure import SpeedInputs, measure_speed
 from acoustic_jobs.errors import BadRecordingError, SettingsError
 
@@ -21,6 +22,7 @@ _LEAST_POWER = 1e-30
 # An envelope's carrier is chosen by this many of its highest bins.
 _TALLEST_BINS = 8
 _FEWEST_REVS = 8
+_SEGMENTS_AT_ONCE = 64
 
 
 def shaft_speed(
@@ -55,7 +57,8 @@ def order_spectrum(
     """
     channel = one_channel(samples, "samples")
     speed = _speed(channel, sample_rate_hz, rpm, tach, pulses_per_rev)
-    found = _analysed(channel, sample_rate_hz, speed.rotation, segment_revs, highest_order)
+    sound = Sound(channel.samples, sample_rate_hz, speed.rotation)
+    (found,) = _analysed([sound], segment_revs, highest_order)
     return _spectrum(found, found.order_power, speed, channel.scale)
 
 
@@ -77,7 +80,8 @@ def envelope_spectrum(
     """
     channel = one_channel(samples, "samples")
     speed = _speed(channel, sample_rate_hz, rpm, tach, pulses_per_rev)
-    found = _analysed(channel, sample_rate_hz, speed.rotation, segment_revs, 1, highest_order)
+    sound = Sound(channel.samples, sample_rate_hz, speed.rotation)
+    (found,) = _analysed([sound], segment_revs, 1, highest_order)
     edges_hz = found.carrier_edges_hz
     if not len(edges_hz):
         raise BadRecordingError(f"At {sample_rate_hz:g} Hz it holds no band to demodulate.")
@@ -113,14 +117,15 @@ def order_levels(
     check_positive(orders=min(wanted, default=0))
     channel = one_channel(samples, "samples")
     speed = _speed(channel, sample_rate_hz, rpm, tach, pulses_per_rev)
-    rows = []
-    for first, stop, rotation in _segments(speed.rotation, sample_rate_hz, segment_revs):
-        part = Channel(channel.samples[first:stop], channel.scale)
-        found = _analysed(part, sample_rate_hz, rotation, segment_revs, max(wanted) + 1)
-        spectrum = _spectrum(found, found.order_power, speed, channel.scale)
-        levels = [spectrum.line_db(o) if o <= spectrum.orders[-1] else np.nan for o in wanted]
-        rate_rpm = 60 * rotation.revolutions[-1] / rotation.times_s[-1]
-        rows.append([(first + stop) / 2 / sample_rate_hz, rate_rpm, *levels])
+    rows, segments = [], _segments(speed.rotation, sample_rate_hz, segment_revs)
+    while some := [*islice(segments, _SEGMENTS_AT_ONCE)]:
+        sounds = [Sound(channel.samples[a:b], sample_rate_hz, rotation) for a, b, rotation in some]
+        analysed = _analysed(sounds, segment_revs, max(wanted) + 1)
+        for (first, stop, rotation), found in zip(some, analysed, strict=True):
+            spectrum = _spectrum(found, found.order_power, speed, channel.scale)
+            levels = [spectrum.line_db(o) if o <= spectrum.orders[-1] else np.nan for o in wanted]
+            rate_rpm = 60 * rotation.revolutions[-1] / rotation.times_s[-1]
+            rows.append([(first + stop) / 2 / sample_rate_hz, rate_rpm, *levels])
     if not rows:
         raise BadRecordingError(f"The shaft turns under {segment_revs} times. Lower segment_revs.")
     times_s, rpms, *levels_db = np.array(rows).T
@@ -160,28 +165,20 @@ def _speed(
 
 
 def _analysed(
-    channel: Channel,
-    sample_rate_hz: float,
-    rotation: Rotation,
+    sounds: list[Sound],
     segment_revs: int,
     highest_order: float,
     highest_envelope_order: float | None = None,
-) -> SensorSpectra:
+) -> list[SensorSpectra]:
     check_positive(highest_order=highest_order)
     if highest_envelope_order is not None:
         check_positive(highest_order=highest_envelope_order)
     _check_revs(segment_revs)
-    found = analyse_sensor(
-        channel.samples,
-        sample_rate_hz,
-        rotation=rotation,
-        segment_revs=int(segment_revs),
-        highest_order=highest_order,
-        highest_envelope_order=highest_envelope_order or 0,
-    )
-    if found.silent:
+    settings = Settings(int(segment_revs), highest_order, highest_envelope_order or 0)
+    found = analyse_sounds(sounds, settings)
+    if any(each.silent for each in found):
         raise BadRecordingError("The samples are silent.")
-    if found.order_step is None:
+    if any(each.order_step is None for each in found):
         raise BadRecordingError("The shaft turns less than once, or too fast for the sample rate.")
     return found
 
