@@ -80,6 +80,8 @@ def _embedded_server() -> Iterator[None]:
             settings.PREFECT_API_BLOCKS_REGISTER_ON_START: False,
             settings.PREFECT_SERVER_ANALYTICS_ENABLED: False,
             settings.PREFECT_UI_ENABLED: False,
+            # Server and client are one installation.
+            settings.PREFECT_CLIENT_SERVER_VERSION_CHECK_ENABLED: False,
             # This server has no automations, and nothing reads its events again.
             settings.PREFECT_API_SERVICES_TRIGGERS_ENABLED: False,
             settings.PREFECT_API_SERVICES_EVENT_PERSISTER_ENABLED: False,
