@@ -44,6 +44,12 @@ def speed_lost(name, grows_db=0):
     return history.set(5, rpm=1500, speed_source="sound").rise(["1x"], grows_db, 9)
 
 
+def move_fades(name):
+    """Its ripple shows for three days only, and its 1× follows the shaft."""
+    history = fan(name, **VARIED).rise(["1x"], 10, 4)
+    return history.hiss(THIRDS[::2], 0.5, 4, 7).hiss(THIRDS[1::2], -0.5, 4, 7)
+
+
 def swinging(name):
     """Far above the model's threshold, by a tenth more or less."""
     history = fan(name)
@@ -96,6 +102,7 @@ def histories():
         moved(tone("uneven_and_felt", sensor="acc"), ripple_db=1),
         moved(tone("uneven_hall").noise(5, ONSET), ripple_db=1),
         speed_lost("speed_lost"),
+        move_fades("move_fades"),
         speed_lost("speed_lost_and_grown", 6),
         speed_lost("back_after_a_lull").rise(["1x"], -10, 6, 9),
         swinging("loud_and_unsteady"),
@@ -201,6 +208,7 @@ def hall():
         ("moved", "sensor_moved", "check_sensor"),
         ("perhaps_moved", "sensor_moved", "watch"),
         ("speed_lost", "explained_before", "watch"),
+        ("move_fades", "explained_before", "watch"),
         ("faint_for_days", "below_threshold", "watch"),
         ("shadowed", "sensor_moved", "watch"),
         ("in_background", "background", "watch"),

@@ -101,19 +101,22 @@ remembered AS (
 
 -- One odd recording must not open an alarm, so a reason stands while it held in a third of the
 -- latest. Nor must a lack of evidence, such as a dead tachometer or a neighbour's silent sensor:
--- a tone that was explained opens nothing until it changes, or proves to be the machine's own.
+-- a tone that was explained opens nothing until it changes, or proves to be the machine's own. A
+-- moved sensor changes the machine's own tones, so that is no proof against it.
 SELECT
     *,
     last_value(CASE
-        WHEN recent_bins = 1 THEN 'infinity'::DOUBLE
-        WHEN is_held_back THEN recent_db
-    END IGNORE NULLS) OVER (PARTITION BY track_id ORDER BY bin) AS explained_db,
+        WHEN recent_bins = 1 THEN { 'db': NULL, 'nuisance': NULL }
+        WHEN is_held_back THEN { 'db': recent_db, 'nuisance': last_nuisance }
+    END IGNORE NULLS) OVER (PARTITION BY track_id ORDER BY bin) AS held,
     CASE
         WHEN nuisance IS NOT NULL THEN nuisance
         WHEN doubts >= recent_bins * (1 - lasting_share()) THEN last_nuisance
         WHEN line.basis = 'opening' AND whole_rise_db < gross_rise_db() THEN 'still_learning'
         WHEN is_telling THEN NULL
-        WHEN NOT is_own AND abs(recent_db - explained_db) < sudden_rise_db() THEN 'explained_before'
+        WHEN
+            (NOT is_own OR held.nuisance = 'sensor_moved')
+            AND abs(recent_db - held.db) < sudden_rise_db() THEN 'explained_before'
         WHEN
             share_of_day < if(is_own AND measure = 'tones', own_steady_share(), steady_share())
             THEN 'not_yet_steady'
