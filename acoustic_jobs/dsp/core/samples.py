@@ -132,17 +132,22 @@ def _read_blocks(
     length = blocks.shape[1]
     for block in range(len(blocks)):
         values, out = buffer[starts[block] * step :], blocks[block]
-        # Only a step that is known when compiling is read in vectors. 16-bit sound beside a tach
-        # is quicker still, as the low half of each word.
-        if step == 2 and buffer.itemsize == 2:
+        # Sound beside a tach is read in vectors as the low half of each word, which is several
+        # times as quick as every second value.
+        if step == 2:
             last = length - 1
-            words = values[: 2 * last].view(np.int32)
-            for index in range(last):
-                out[index] = np.float32(np.int16(words[index])) * gain - offset
+            if buffer.itemsize == 2:
+                words = values[: 2 * last].view(np.int32)
+                for index in range(last):
+                    out[index] = np.float32(np.int16(words[index])) * gain - offset
+            else:
+                long_words, bits = values[: 2 * last].view(np.int64), out.view(np.int32)
+                for index in range(last):
+                    bits[index] = np.int32(long_words[index])
+                as_stored = out.view(buffer.dtype)
+                for index in range(last):
+                    out[index] = np.float32(as_stored[index]) * gain - offset
             out[last] = np.float32(values[2 * last]) * gain - offset
-        elif step == 2:
-            for index in range(length):
-                out[index] = np.float32(values[2 * index]) * gain - offset
         else:
             for index in range(length):
                 out[index] = np.float32(values[np.uint64(step * index)]) * gain - offset
