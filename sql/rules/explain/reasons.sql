@@ -106,7 +106,7 @@ remembered AS (
 SELECT
     *,
     last_value(CASE
-        WHEN recent_bins = 1 THEN { 'db': NULL, 'nuisance': NULL }
+        WHEN recent_bins = 1 THEN { 'db': NULL::DOUBLE, 'nuisance': '' }
         WHEN is_held_back THEN { 'db': recent_db, 'nuisance': last_nuisance }
     END IGNORE NULLS) OVER (PARTITION BY track_id ORDER BY bin) AS held,
     CASE
@@ -115,8 +115,8 @@ SELECT
         WHEN line.basis = 'opening' AND whole_rise_db < gross_rise_db() THEN 'still_learning'
         WHEN is_telling THEN NULL
         WHEN
-            (NOT is_own OR held.nuisance = 'sensor_moved')
-            AND abs(recent_db - held.db) < sudden_rise_db() THEN 'explained_before'
+            (NOT is_own OR held['nuisance'] = 'sensor_moved')
+            AND abs(recent_db - held['db']) < sudden_rise_db() THEN 'explained_before'
         WHEN
             share_of_day < if(is_own AND measure = 'tones', own_steady_share(), steady_share())
             THEN 'not_yet_steady'
