@@ -13,66 +13,53 @@ CREATE TEMP MACRO fault_words(name, component) AS (
     WHERE faults.fault = name
 );
 
-CREATE TEMP MACRO evidence_words(measure, line, sensor, part) AS concat(
-    CASE
-        WHEN
-            measure IN ('velocity', 'near_limit')
-            THEN
-                format(
-                    'its velocity is {:.1f} mm/s, in zone {},',
-                    power_of(line.level_db / 2),
-                    if(line.rise_db > 0, 'D', 'C')
-                )
-        WHEN
-            measure = 'knocking'
-            THEN
-                format(
-                    'it knocks, with a kurtosis of {:.0f} where noise has 3,',
-                    kurtosis_of(line.level_db)
-                )
-        WHEN
-            part = 'gear' AND measure = 'impacts'
-            THEN
-                format(
-                    'a tooth of the {} wheel jolts at {} (order {:.2f}), so it may be cracked or '
-                    || 'broken,',
-                    regexp_extract(line.band, '([a-z]+)_[a-z]+$', 1),
-                    hertz(line.series_hz), line.series_order
-                )
-        ELSE concat(
-            CASE
-                WHEN measure = 'level' THEN 'the overall level is'
-                WHEN
-                    measure IN ('spectrum', 'model', 'hum')
-                    THEN format('sound at {} is', hertz(line.centre_hz))
-                -- Their faults share one series, so the line says more than the series does.
-                WHEN part IN ('shaft', 'motor')
-                    THEN format(
-                        'the tone at {} (order {:.2f}) is',
-                        hertz(line.centre_hz), line.series_order * line.centre_hz / line.series_hz
-                    )
-                ELSE format(
-                    if(
-                        measure = 'tones',
-                        'the tones of {} (order {:.2f}) are',
-                        'impacts at {} (order {:.2f}) are'
-                    ),
-                    hertz(line.series_hz), line.series_order
-                )
-            END,
-            format(' {:.0f} dB {} ', abs(line.rise_db), if(line.rise_db < 0, 'below', 'above')),
-            words(line.basis)
+-- Evidence that is told in a unit of its own, and not as a rise.
+CREATE TEMP MACRO own_unit_words(measure, line, part) AS CASE
+    WHEN measure IN ('velocity', 'near_limit')
+        THEN format(
+            'its velocity is {:.1f} mm/s, in zone {},',
+            power_of(line.level_db / 2), if(line.rise_db > 0, 'D', 'C')
         )
-    END,
+    WHEN measure = 'knocking'
+        THEN format(
+            'it knocks, with a kurtosis of {:.0f} where noise has 3,', kurtosis_of(line.level_db)
+        )
+    WHEN part = 'gear' AND measure = 'impacts'
+        THEN format(
+            'a tooth of the {} wheel jolts at {} (order {:.2f}), so it may be cracked or broken,',
+            regexp_extract(line.band, '([a-z]+)_[a-z]+$', 1),
+            hertz(line.series_hz), line.series_order
+        )
+END;
+
+CREATE TEMP MACRO risen_words(measure, line, part) AS CASE
+    WHEN measure = 'level' THEN 'the overall level is'
+    WHEN measure IN ('spectrum', 'model', 'hum')
+        THEN format('sound at {} is', hertz(line.centre_hz))
+    -- Their faults share one series, so the line says more than the series does.
+    WHEN part IN ('shaft', 'motor')
+        THEN format(
+            'the tone at {} (order {:.2f}) is',
+            hertz(line.centre_hz), line.series_order * line.centre_hz / line.series_hz
+        )
+    ELSE format(
+        '{} {} (order {:.2f}) are', if(measure = 'tones', 'the tones of', 'impacts at'),
+        hertz(line.series_hz), line.series_order
+    )
+END;
+
+CREATE TEMP MACRO evidence_words(measure, line, sensor, part) AS concat(
+    coalesce(own_unit_words(measure, line, part), concat(
+        risen_words(measure, line, part),
+        format(' {:.0f} dB {} ', abs(line.rise_db), if(line.rise_db < 0, 'below', 'above')),
+        words(line.basis)
+    )),
     ' at sensor ', sensor, '.'
 );
 
 -- The rise that those words give, for the report's charts.
-CREATE TEMP MACRO cited_rise(measure, line, part) AS if(
-    measure IN ('velocity', 'near_limit', 'knocking') OR (part = 'gear' AND measure = 'impacts'),
-    NULL,
-    line.rise_db
-);
+CREATE TEMP MACRO cited_rise(measure, line, part) AS
+if(own_unit_words(measure, line, part) IS NULL, line.rise_db, NULL);
 
 CREATE TEMP MACRO date_words(moment) AS strftime(timezone(getvariable('zone'), moment), '%Y-%m-%d');
 
