@@ -109,8 +109,8 @@ def judge_running(
     former_drop_db = _former_drop_db(evidence, past, sound)
     may_still_stand = _may_still_stand(evidence, past, lines, moments.least(former_drop_db))
     # A sensor that was taken off for the work may have been left unplugged.
-    is_unheard = (tach_turns | lines) & ~evidence.lines_found & ~evidence.is_accepted
-    dead_sensor |= is_unheard & (former_drop_db >= DEAD_UNDER_DB) & ~stopped
+    is_faint = (former_drop_db >= DEAD_UNDER_DB) & ~evidence.is_accepted
+    dead_sensor |= is_faint & (tach_turns | (lines & moments.any(~is_faint))) & ~stopped
     return Running(
         running=running,
         stopped=stopped,

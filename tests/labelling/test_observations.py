@@ -369,11 +369,12 @@ def test_a_fault_is_not_taken_for_the_first_start(settings, hourly, log):
     ("settings", "before", "after"),
     [
         (TACH, turning(), turning(-50)),
-        (NOMINAL + TWO_SENSORS, (lines(), lines()), (noise(-50), lines())),
+        (NOMINAL + TWO_SENSORS, (lines(), lines()), (lines(-50), lines())),
     ],
 )
 def test_a_sensor_that_is_left_unplugged_at_its_remount_stays_dead(settings, before, after):
-    hourly, remount = [before] * 24 + [after] * 20 * 24, {"event": "remount", "time": at(24)}
+    hourly = [before] * 24 + [after] * 20 * 24
+    remount = {"event": "remount", "time": at(24)}
 
     def problems(*events):
         rows = label(settings, hourly, events=[remount, *events])
