@@ -86,6 +86,11 @@ WITHOUT_HISTORY = [
     ),
     (first("knocks", "acc").knock(15), ["bearing"]),
     (first("knocks_a_little", "acc").knock(8), []),
+    (first("once_a_turn", "acc").knock(15).impacts(["1x"], 20), ["unexplained"]),
+    (
+        first("race_in_load_zone", "acc").knock(15).impacts(["1x", "strongest_series"], 20),
+        ["bearing"],
+    ),
     (first("clatter").knock(15), []),
     (first("passing_knock", "acc").impacts(["impulsiveness_with_knocks"], 10), []),
     (

@@ -7,8 +7,12 @@ WITH strongest AS (
             max(detections.day_score) OVER same AS day_score,
             max(detections.peak_score) OVER same AS peak_score,
             max(detections.clear_lines) OVER same AS clear_lines,
-            -- A microphone also hears rubs, flutter and clatter.
             CASE
+                -- A rub or a loose fit knocks once a turn, and no bearing does.
+                WHEN
+                    measure = 'knocking' AND shaft_db > strongest_db + clear_series_margin_db()
+                    THEN 'unexplained'
+                -- A microphone also hears rubs, flutter and clatter.
                 WHEN is_felt THEN fault
                 WHEN measure = 'level' THEN 'unexplained'
                 WHEN
@@ -20,9 +24,11 @@ WITH strongest AS (
         -- The rolling baseline has learnt the first part of a slow rise.
         round(max(detections.rise_db) FILTER (WHERE basis != 'rolling') OVER same, 2)
             AS whole_rise_db,
+        sidebands_db,
         scored.* EXCLUDE (observation_id)
     FROM detections
     INNER JOIN scored_observations AS scored USING (observation_id)
+    LEFT JOIN envelope_context USING (observation_id)
     WHERE shows_lines OR measure NOT IN ('tones', 'impacts', 'series')
     WINDOW same AS (PARTITION BY observation_id, measure, fault, component)
     QUALIFY 1 = row_number() OVER (same ORDER BY score DESC, rise_db DESC, basis ASC, band ASC)
@@ -67,7 +73,7 @@ graded AS (
         -- race.
         CASE
             WHEN named.is_unsure THEN named.fault WHEN
-                named.measure = 'series' AND sidebands_db > named.rise_db / 2
+                named.measure = 'series' AND named.sidebands_db > named.rise_db / 2
                 THEN 'inner_race'
         END AS runner_up,
         if(named.component IS NULL, '', faults.part) AS part,
@@ -92,7 +98,6 @@ graded AS (
     FROM named
     INNER JOIN faults USING (fault)
     LEFT JOIN parts USING (machine, component)
-    LEFT JOIN envelope_context USING (observation_id)
     QUALIFY 1 = row_number() OVER (
         PARTITION BY observation_id, measure, if(named.is_unsure, 'bearing', named.fault), component
         ORDER BY named.rise_db DESC, named.fault ASC

@@ -1,14 +1,17 @@
--- One row per observation: its envelope's strongest series, the unnamed one's sidebands, and its
--- impulsiveness.
+-- One row per observation: its envelope's strongest series, the unnamed one's sidebands, its line
+-- at 1×, and its impulsiveness.
 CREATE TABLE envelope_context AS
 SELECT
     observation_id,
     max(level_db - floor_db) FILTER (WHERE band = 'strongest_series') AS strongest_db,
     max(level_db - floor_db) FILTER (WHERE band = 'unnamed_series_sidebands') AS sidebands_db,
+    max(level_db - floor_db) FILTER (WHERE band = '1x') AS shaft_db,
     max(level_db) FILTER (WHERE band = 'impulsiveness') AS impulsiveness_db
 FROM numbered_readings
 INNER JOIN bands USING (band_number)
-WHERE band IN ('strongest_series', 'unnamed_series_sidebands', 'impulsiveness')
+WHERE
+    domain = 'envelope'
+    AND band IN ('strongest_series', 'unnamed_series_sidebands', '1x', 'impulsiveness')
 GROUP BY observation_id;
 
 -- Bearing damage that needs no history: envelope series that stand above the floor. Healthy
