@@ -179,11 +179,11 @@ class History:
         self.tones += [(index, tone) for index in np.flatnonzero(self.during(since, until))]
         return self
 
-    def model(self, over_threshold, hz, by_db, since=0, until=np.inf):
+    def model(self, over_threshold, hz, by_db, since=0, until=np.inf, *, fall_db=0):
         """What the model of normal sound says."""
         said = {"score": 2.0 * over_threshold, "threshold": 2.0, "driver_hz": [hz]}
         for index in np.flatnonzero(self.during(since, until)):
-            self.model_scores.append((index, said | {"driver_db": [by_db]}))
+            self.model_scores.append((index, said | {"driver_db": [by_db, -fall_db]}))
         return self
 
     def tables(self):

@@ -11,7 +11,7 @@ REASONS = {
     "heard_elsewhere": " Other machines hear it too.",
     "not_felt": " The accelerometer does not feel it.",
     "ignores_shaft": " It does not follow this shaft, so it may be a neighbour's.",
-    "hum": " It is low, and on none of this machine's lines, so it may be a neighbour's.",
+    "hum": " It is low, and on no known line of this machine, so it may be a neighbour's.",
     "mains_hum": " It is mains hum, so check the sensor's cable and its earth.",
     "comes_and_goes": " It comes and goes, so it may be a neighbour's.",
     "sensor_moved": " The sensor may have moved.",

@@ -50,6 +50,7 @@ SELECT
     numbered_readings.*,
     scored.regime_day_id * getvariable('band_count') + numbered_readings.band_number AS band_day_id,
     scored.speed,
-    scored.is_learnt
+    scored.is_learnt,
+    scored.known_rpm IS NOT NULL AS has_speed
 FROM numbered_readings
 INNER JOIN scored_observations AS scored USING (observation_id);

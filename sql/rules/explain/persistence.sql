@@ -13,6 +13,7 @@ SELECT
     day_score AS score,
     round(driver_hz[1]::DOUBLE, 1) AS centre_hz,
     round(driver_db[1]::DOUBLE, 2) AS rise_db,
+    round(-list_min(driver_db)::DOUBLE, 2) AS fall_db,
     0 AS strength_db
 FROM stored.model_scores AS model
 WHERE getvariable('with_model') AND model.score >= threshold * model_quiet_share();
@@ -46,6 +47,7 @@ WITH by_bin AS (
             'basis': basis,
             'band': band,
             'rise_db': rise_db,
+            'fall_db': fall_db,
             'strength_db': strength_db,
             'centre_hz': centre_hz, 'series_hz': series_hz, 'series_order': series_order,
             'level_db': level_db, 'miss_bins': miss_bins, 'runner_up': runner_up

@@ -76,6 +76,11 @@ explained AS (
             WHEN
                 (is_broad OR measure = 'tones') AND line.rise_db < moved_reach_db
                 THEN 'sensor_moved'
+            -- A move lowers some bands as far as it lifts others, and a new gain lifts all alike.
+            WHEN
+                measure = 'model' AND line.rise_db - naming_lead_db()
+                < greatest(fall_db, if(recent_change = 'louder', change_db, NULL))
+                THEN 'sensor_moved'
             WHEN NOT is_own AND fits_background THEN 'background'
             WHEN NOT is_own AND is_unfelt THEN 'not_felt'
             WHEN NOT is_own AND ignores_shaft THEN 'ignores_shaft'

@@ -7,6 +7,7 @@ SELECT
     list_position(['reference', 'rolling', 'before_repair', 'earlier'], baseline.kind)
         AS kind_number,
     today.cause_id,
+    baseline.kind = 'rolling' AS is_rolling,
     today.measure = 'spectrum' AS is_spectrum,
     today.measure = 'level' AS is_level,
     -- Whitening leaves the envelope free of gain and colouring. Only its margin counts.
@@ -107,7 +108,8 @@ SELECT
     ) AS speed_sd_db,
     rise_db / if(is_spectrum AND centre_hz < hum_hz(), hum_scatter_ratio(), 1) AS weighted_db,
     weighted_db / sqrt(squared(greatest(scatter_db, least_sd_db)) + squared(speed_sd_db)) AS z,
-    weighted_db
+    -- With no speed, only third octaves show a machine's tones. So a slow rise counts in full.
+    if(has_speed OR is_rolling, weighted_db, rise_db)
     / sqrt(squared(greatest(day_scatter_db, least_sd_db)) + squared(speed_sd_db)) AS day_z
 FROM risen
 -- Again, since only these few rows need the margins.
