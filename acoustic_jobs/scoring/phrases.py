@@ -48,6 +48,7 @@ PHRASES = REASONS | {
     "stopped": "Stopped at its latest recording.",
     "not_scored": "Its latest recordings were not scored",
     "learning": f"Learning state {{}}; until then {_UNTIL_THEN}",
+    "after_repair": "Learning its sound again after a repair.",
     "unknown_state": f"Its state is {{}}, so {_UNTIL_THEN} Check its log, states and speed.",
     "no_data": "No usable recording for {:.0f} days.",
     "never_recorded": "No recording of it could be analysed yet.",

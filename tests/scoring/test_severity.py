@@ -268,7 +268,7 @@ def later():
         ("confirmed_then_named", "alarm", "severe", "Bearing damage"),
         ("confirmed_unmeasured", "awaiting_repair", "moderate", "but not yet measured again"),
         ("confirmed_mended", "ok", None, "Imbalance: repaired on 2026-01-26. The sound has gone."),
-        ("mended_unmeasured", "ok", None, "It has not been measured again yet."),
+        ("mended_unmeasured", "learning", None, "It has not been measured again yet."),
         ("mended_whistle", "ok", None, "The sound has gone."),
         ("mended_in_vain", "alarm", "moderate", "The repair of 2026-01-26 did not help."),
         ("mended_and_remounted", "ok", None, "does not compare with that from before"),

@@ -151,8 +151,7 @@ def test_the_history_has_a_row_for_each_change(plant):
         (recording(12, 0), "learning"),
         (recording(12, 2), "ok"),
         (recording(2, 4), "alarm"),
-        (6, "ok"),
-        (recording(12, 6), "learning"),
+        (6, "learning"),
         (recording(12, 7), "ok"),
         (recording(12, 10), "stopped"),
     ]

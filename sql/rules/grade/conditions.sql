@@ -94,7 +94,18 @@ SELECT
     format(words('no_data'), floor(hours_between(last_observed_at, getvariable('through')) / 24))
         AS summary
 FROM machine_days
-WHERE since < coalesce(until, 'infinity');
+WHERE since < coalesce(until, 'infinity')
+UNION ALL BY NAME
+-- What was measured before a repair says nothing of the machine after it.
+SELECT
+    repairs.machine,
+    repairs.time AS since,
+    next_at AS until,
+    'learning' AS status,
+    words('after_repair') AS summary
+FROM repairs
+ASOF INNER JOIN machine_days
+    ON repairs.machine = machine_days.machine AND repairs.time > machine_days.last_observed_at;
 
 -- A sensor that fails, or that falls silent while the machine's others go on.
 INSERT INTO conditions BY NAME
