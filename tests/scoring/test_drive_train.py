@@ -33,6 +33,20 @@ def tooth(name, kurtosis, since, band="box.driven_tooth"):
     return gear.impacts([band], 10 * np.log10(kurtosis / 3), since)
 
 
+def sidebands_of(gear):
+    lines = gear.labels.to_pylist()
+    return [each["band"] for each in lines if each["domain"] == "order" and each["sideband"]]
+
+
+def worn_under_a_varying_speed():
+    """Another of its risen sidebands is the clearest in each recording."""
+    gear = history("worn_sidebands", parts=GEARBOX, rpm_sd=0.02)
+    bands = sidebands_of(gear)
+    for turn, band in enumerate(bands):
+        gear.rise([band], 8 + (np.arange(len(gear.day)) % len(bands) == turn), ONSET - 1)
+    return gear
+
+
 def hum_partly_hidden():
     """Every other half day, the motor's lines cover the loudest of the hum's."""
     humming = history("hum_partly_hidden", "acc").overall(8, ONSET)
@@ -85,6 +99,7 @@ def scored():
         .rise(["mains_1x", "mains_3x", *BPFO[:2]], 9, ONSET)
         .put("centre_hz", ["mains_1x", "mains_3x", *BPFO[:2]], [50, 150, 100.8, 201.6]),
         hum_partly_hidden(),
+        worn_under_a_varying_speed(),
         belt_on_a_shaft("belt_on_a_shaft"),
         belt_on_a_shaft("belt_beside_a_shaft", 0.012),
         tooth("leaking_tach", 20, 0),
@@ -106,6 +121,7 @@ def scored():
         ("belt_beside_a_shaft", ("belt", "drive")),
         ("slapping", ("belt", "drive")),
         ("cracked", ("gear", "box")),
+        ("worn_sidebands", ("gear", "box")),
         ("striking", ("gear", "box")),
         ("loose", ("looseness", "shaft")),
         ("broken_from_the_start", ("gear", "box")),
@@ -133,6 +149,17 @@ def test_a_stray_line_and_what_beats_in_health_open_no_alarm(scored, machine):
 def test_what_only_sounds_like_a_motor_is_held_back(scored, machine, reason):
     assert scored.alarms(machine) == []
     assert scored.reasons(machine, 9.5) == {reason}
+
+
+def test_the_chance_best_of_many_sidebands_is_no_departure():
+    """An echoing room scatters each tone by 3 dB as the speed varies."""
+    stage = "gears.stage = { sun_teeth = 21, planet_teeth = 39, ring_teeth = 99, planets = 3 }"
+    gear = History("echoing", parts=stage, days=20)
+    chance = np.random.default_rng(1)
+    for band in sidebands_of(gear):
+        gear.rise([band], chance.normal(15, 3, len(gear.day)))
+    statuses = Scored(gear).judge(20).of("echoing", "status_history", "status", order="since")
+    assert statuses == ["learning", "ok"]
 
 
 def test_a_new_hum_at_most_of_the_fleet_is_the_halls(scored):

@@ -51,6 +51,8 @@ SELECT
     CASE
         -- A motor's own lines keep the pitch of the mains, or follow its drive but for the slip.
         WHEN part = 'motor' THEN keeps_pitch AND NOT is_mains_pitch(line.series_hz)
+        -- A gear's many sidebands take turns at being the clearest, so its order seems to hop.
+        WHEN part = 'gear' THEN is_beside OR keeps_pitch
         -- Any other keeps its pitch, or hops between foreign tones, further than any slip.
         ELSE
             is_beside OR keeps_pitch

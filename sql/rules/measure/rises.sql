@@ -19,9 +19,12 @@ SELECT
     END AS tone_share,
     (tone_share * baseline.fit_sd_db + (1 - tone_share) * baseline.margin_sd_db)
     * (1 + young_observations() / baseline.n) AS scatter_db,
-    -- The scatter of a dozen recordings together.
+    -- The scatter of a dozen recordings together. That is no help with sidebands: they are so many
+    -- that every recording has some that stand high by chance.
     scatter_db * if(
-        baseline.days < settled_days(), 1, least(1, sqrt(2 * baseline.between_days + 1 / 3))
+        baseline.days < settled_days() OR today.sideband != 0,
+        1,
+        least(1, sqrt(2 * baseline.between_days + 1 / 3))
     ) AS day_scatter_db,
     CASE
         WHEN is_level AND today.is_felt AND baseline.kind != 'earlier' THEN vibration_rise_db()
