@@ -54,6 +54,9 @@ def parse_arguments() -> argparse.Namespace:
     add("--healthy-months", type=float, metavar="N", help="after learning (100; 3 with --quick)")
     add("--repeats", type=int, default=1, help="machines to each scenario and variant")
     add("--variants", type=int, choices=range(1, 5), help="to each scenario (4; 1 with --quick)")
+    add("--per-day", type=int, default=Plant.recordings_per_day, help="recordings (%(default)s)")
+    add("--seconds", type=float, default=Plant.duration_s, help="of a recording (%(default)s)")
+    add("--sample-rate", type=int, default=Plant.sample_rate_hz, metavar="HZ", help="(%(default)s)")
     add("--quick", action="store_true", help="a sample of the scenarios")
     add("--workers", type=int, help="processes that simulate (default: one to a core)")
     mode = parser.add_mutually_exclusive_group().add_argument
@@ -99,6 +102,13 @@ def machine_groups(arguments: argparse.Namespace) -> Iterator[tuple[int, list[Ma
 
 def plan_plants(arguments: argparse.Namespace) -> list[Plant]:
     plants: list[Plant] = []
+    new_plant = partial(
+        Plant,
+        seed=arguments.seed,
+        recordings_per_day=arguments.per_day,
+        duration_s=arguments.seconds,
+        sample_rate_hz=arguments.sample_rate,
+    )
     for days, group in sorted(machine_groups(arguments), key=lambda pair: pair[0]):
         machines = tuple(group)
         last = plants[-1] if plants else None
@@ -108,7 +118,7 @@ def plan_plants(arguments: argparse.Namespace) -> list[Plant]:
             and len(last.machines + machines) * days <= PLANT_MACHINE_DAYS
         ):
             machines = plants.pop().machines + machines
-        plants.append(Plant(machines, days, arguments.seed))
+        plants.append(new_plant(machines, days))
     return plants
 
 
