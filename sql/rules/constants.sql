@@ -106,6 +106,8 @@ CREATE TEMP MACRO switched_starts() AS 3;
 -- A line's behaviour is judged over this many of its latest time bins, and this many at least.
 CREATE TEMP MACRO behaviour_bins() AS 36;
 CREATE TEMP MACRO fewest_behaviour_bins() AS 5;
+-- A line that follows the shaft shows in its share of this many bins, whatever their speeds.
+CREATE TEMP MACRO following_bins() AS 20;
 -- Smaller changes of speed are lost in the errors of measuring it.
 CREATE TEMP MACRO varied_speed_percent() AS 0.04;
 -- A neighbour's motor wanders this much too, and is then heard only at speeds that suit its pitch.

@@ -127,6 +127,8 @@ def histories():
         fan("low_and_not_felt", "acc"),
         tone("follows_and_not_felt", **VARIED),
         fan("follows_and_not_felt", "acc", **VARIED),
+        fan("met_now_and_then", **VARIED).rise(["1x"], np.resize([0] * 17 + [10] * 7, 132), 3),
+        fan("met_now_and_then", "acc", **VARIED),
         tone("fixed_pitch", **VARIED).put("centre_hz", ["1x"], 25),
         tone("fixed_and_felt", sensor="acc", **VARIED).put("centre_hz", ["1x"], 25),
         tone("stated_speed", **VARIED).put("centre_hz", ["1x"], 25).set(speed_source="stated"),
@@ -300,6 +302,11 @@ def test_a_microphone_is_believed_where_the_accelerometer_agrees(plant):
 def test_it_takes_five_recordings_to_see_how_a_line_behaves(plant):
     times = plant.of("fixed_pitch", "alarm_evidence", "observed_at", "reason = 'ignores_shaft'")
     assert times[0] == recording(5)
+
+
+def test_a_line_that_seldom_shows_is_not_proved_to_follow_the_shaft(plant):
+    assert plant.alarms("met_now_and_then") == []
+    assert plant.reasons("met_now_and_then", since=9) == {"not_felt"}
 
 
 def test_it_takes_eight_recordings_to_prove_that_a_line_follows_the_shaft(plant):

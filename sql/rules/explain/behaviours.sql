@@ -20,8 +20,9 @@ scattered AS (
         *,
         mad(pitch) OVER lately AS pitch_scatter,
         mad(pitch - speed) OVER lately AS order_scatter,
-        count(pitch) OVER lately AS clear_bins,
-        clear_bins >= fewest_behaviour_bins()
+        count(pitch) OVER (PARTITION BY track_id ORDER BY bin RANGE following_bins() - 1 PRECEDING)  -- noqa
+            AS shown_bins,
+        count(pitch) OVER lately >= fewest_behaviour_bins()
         AND mad(if(is_clear, speed, NULL)) OVER lately
         > if(part = 'motor', load_slip_percent(), varied_speed_percent()) AS speed_varied,
         median(if(is_clear, abs(line.miss_bins), NULL)) OVER lately AS miss_bins,
@@ -43,8 +44,9 @@ SELECT
     -- A neighbour's tone near a harmonic pulls the band's peak aside. A bearing's lines slip
     -- anyway.
     part != 'bearing' AND coalesce(miss_bins, 0) > beside_harmonic_bins() AS is_beside,
-    -- This overrules other reasons, so it takes more bins.
-    speed_varied AND clear_bins >= faint_bins() * lasting_share()
+    -- This overrules other reasons, so the line must show often. A foreign tone also seems to keep
+    -- its order, but only in the few recordings whose speed brings a line to it.
+    speed_varied AND shown_bins >= following_bins() * own_steady_share()
     AND NOT is_beside AND pitch_scatter > wander_percent() AND order_scatter
     < least(steadier_ratio() * pitch_scatter, same_series_percent() / 2) AS follows_shaft,
     speed_varied AND pitch_scatter < steadier_ratio() * order_scatter AS keeps_pitch,
