@@ -5,8 +5,8 @@
 CREATE TEMP MACRO evidence_score() AS 3.0;
 -- Under this a measure is quiet. Between the two it neither opens an alarm nor closes one.
 CREATE TEMP MACRO faint_score() AS 1.5;
--- A changing speed makes tones scatter, so a part's tones are worth watching from a lower score.
-CREATE TEMP MACRO watched_tones_score() AS 2.5;
+-- Changing speeds and short recordings make lines scatter, so a lasting rise is watched from here.
+CREATE TEMP MACRO watched_lines_score() AS 2.5;
 -- One line alone must stand out further to be worth watching.
 CREATE TEMP MACRO candidate_score() AS 3.5;
 -- So clear that two recordings of three are enough.

@@ -220,6 +220,26 @@ def test_a_recording_with_no_speed_is_compared_at_the_last_speed_known():
     assert plant.alarms("shakes", "fault, severity") == [("high_vibration", "severe")]
 
 
+def test_recordings_from_before_a_speed_was_known_still_compare():
+    def speed_logged_late(name, since):
+        return History(name, "acc", days=20).set(0, since, rpm=None, speed_source="none")
+
+    remounted = History("remounted", days=20, rpm_sd=0.02)
+    remounted.gain(50 * np.log10(remounted.facts["rpm"].astype(float) / 1500))
+    plant = Scored(
+        speed_logged_late("after_a_day", 1).gain(14, 18),
+        speed_logged_late("after_its_reference", 16).gain(14, 18),
+        speed_logged_late("healthy", 16),
+        remounted.set(16, mounting="later", rpm=None, speed_source="none"),
+    ).judge(20)
+    for machine in ("after_a_day", "after_its_reference"):
+        assert plant.alarms(machine) == ["high_vibration"]
+        assert "14 dB above" in plant.status(machine, "summary")
+    for machine in ("healthy", "remounted"):
+        assert plant.alarms(machine) == []
+        assert plant.status(machine) == "ok"
+
+
 def test_a_gross_rise_on_the_first_day_alarms_and_is_not_learnt():
     def bench(name, sensor="acc", **facts):
         return History(name, sensor, days=4, per_day=48).set(**facts)

@@ -38,6 +38,14 @@ def wandering(history):
     return history
 
 
+def scattered_cage(name):
+    """Its lowest lines are placed to a tenth of a bin, which is 1% of their order."""
+    cage = [f"main.ftf_{k}x" for k in (1, 2, 3)]
+    history = fan(name, rpm_sd=0.03).rise(cage, 10, ONSET)
+    history.centre_hz[:, history.columns(cage)] *= np.resize([0.99, 1, 1.01], (132, 1))
+    return history
+
+
 def speed_lost(name, grows_db=0):
     """From day 5 its speed is read from the neighbour's tone, which then seems to be its own."""
     history = fan(name, **VARIED).rise(["1x"], 10, 3).put("centre_hz", ["1x"], 25)
@@ -134,6 +142,7 @@ def histories():
         tone("stated_speed", **VARIED).put("centre_hz", ["1x"], 25).set(speed_source="stated"),
         tone("steady_speed", rpm_sd=0.0001).put("centre_hz", ["1x"], 25),
         wandering(tone("wanders", **VARIED)),
+        scattered_cage("scattered_cage"),
         tone("beside", **VARIED).put("miss_bins", ["1x"], 0.5),
         fan("slips").rise(BPFO[:2], 10, ONSET).put("miss_bins", BPFO, 0.5),
         fan("hum").whistle(200, 12, ONSET),
@@ -273,6 +282,7 @@ def test_only_a_sound_that_is_traced_outside_leaves_a_machine_ok(plant, machine,
         ("stated_speed", "imbalance"),
         ("steady_speed", "imbalance"),
         ("slips", "outer_race"),
+        ("scattered_cage", "cage"),
         ("faint_and_broken", "imbalance"),
         ("felt_in_background", "unexplained"),
         ("impacts_not_felt", "outer_race"),

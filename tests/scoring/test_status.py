@@ -41,6 +41,7 @@ def histories():
         History("slight_hiss").hiss(["third_2000hz"], 3.3, ONSET),
         History("one_band").rise(BPFO[:1], 10, ONSET),
         History("one_band_briefly").rise(BPFO[:1], 10, 11.5),
+        History("faint_impacts").impacts(BPFO[:2], 3.7, 10.5),
         History("zone_c", "acc").set(velocity_mm_s=3.5),
         History("zone_c_repaired", "acc").set(0, 11.8, velocity_mm_s=3.5).repair(11.8),
         History("zone_d", "acc").set(velocity_mm_s=18),
@@ -96,7 +97,7 @@ STATUSES = {
     "ok": """healthy weak_tones tones_from_start remount slight_hiss one_band_briefly
         recoloured_today recoloured_once clips_seldom clipped_once back_again snapshots
         state_unknown_briefly clips_one_of_three restless""",
-    "watch": "one_band zone_c noisier",
+    "watch": "one_band faint_impacts zone_c noisier",
     "check_sensor": """louder muffled recoloured clipping clips_at_its_one_visit dead tachometer
         one_silent""",
     "no_data": "silent never",

@@ -3,6 +3,7 @@ CREATE TABLE regime_days AS
 SELECT
     COLUMNS('^(regime_|machine|sensor$|state|mounting|repaired_at|reference_from|day|is_felt)'),
     bool_or(known_good) AS known_good,
+    round(median(known_rpm)) AS rpm,
     count(DISTINCT path) FILTER (WHERE is_learnt) AS recordings
 FROM scored_observations
 GROUP BY ALL;

@@ -9,8 +9,11 @@ WITH history AS (
         min(day) OVER (PARTITION BY machine) AS machine_began,
         -- Where the speed is not known, the latest that was stands in. Levels are corrected for it.
         last_value(rpm IGNORE NULLS)
-            OVER (PARTITION BY regime_id ORDER BY observed_at, path)
-            AS known_rpm
+            OVER (PARTITION BY machine, sensor, state ORDER BY observed_at, path)
+            AS known_rpm,
+        first_value(rpm IGNORE NULLS)
+            OVER (PARTITION BY machine, sensor ORDER BY observed_at, path)
+            AS first_rpm
     FROM observations
     WHERE scored
     QUALIFY day >= getvariable('since')
@@ -24,7 +27,8 @@ SELECT
     -- inside.
     history.in_baseline AND history.reference_from = max(history.reference_from) OVER regime_day
     AND history.known_good = bool_or(history.known_good) OVER regime_day AS is_learnt,
-    coalesce(log_percent(history.known_rpm), 0) AS speed,
+    -- Speeds count from the first that is known, so recordings from before it still compare.
+    coalesce(log_percent(history.known_rpm / history.first_rpm), 0) AS speed,
     history.duration_s * history.rpm / 60 >= fewest_turns() AS shows_lines,
     sensors.is_felt
 FROM history

@@ -53,8 +53,9 @@ SELECT
     CASE
         -- A motor's own lines keep the pitch of the mains, or follow its drive but for the slip.
         WHEN part = 'motor' THEN keeps_pitch AND NOT is_mains_pitch(line.series_hz)
-        -- A gear's many sidebands take turns at being the clearest, so its order seems to hop.
-        WHEN part = 'gear' THEN is_beside OR keeps_pitch
+        -- An order seems to hop where a gear's many sidebands take turns at being the clearest, and
+        -- under 1×, where a tenth of a bin is more than any slip.
+        WHEN part = 'gear' OR line.series_order < 1 THEN is_beside OR keeps_pitch
         -- Any other keeps its pitch, or hops between foreign tones, further than any slip.
         ELSE
             is_beside OR keeps_pitch

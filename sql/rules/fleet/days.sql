@@ -85,7 +85,7 @@ SELECT
     COLUMNS('^(machine|type|sensor|unit|state|mounting|repaired_at|domain|band|day|fault)$'),
     COLUMNS('^(component|in_reference|known_good)$'),
     level_sum / n / 100 AS level_db,
-    speed_sum / n / 100 AS speed
+    coalesce(log_percent(rpm), 0) AS speed
 FROM stored.daily_levels
 INNER JOIN sister_bands USING (machine, sensor, domain, band)
 WHERE day <= getvariable('last_day');

@@ -221,7 +221,12 @@ ANTI JOIN answered
         AND suspicions.began_at < answered.observed_at + to_hours(steady_hours())
 WHERE
     lasting_score >= least(
-        getvariable('threshold'), if(measure = 'tones', watched_tones_score(), evidence_score())
+        getvariable('threshold'),
+        if(
+            measure IN ('tones', 'impacts') AND line.basis != 'floor',
+            watched_lines_score(),
+            evidence_score()
+        )
     )
     OR is_candidate
 WINDOW
