@@ -27,6 +27,12 @@ CREATE TEMP MACRO tone_rise_db(level_rise_db, floor_rise_db, tone_share) AS
 -- How far a day's mean may lie from a baseline, and still be learnt.
 CREATE TEMP MACRO learnt_db(sd_db, n) AS
 greatest(learnt_within_db(), sd_db * (1 + evidence_score() / sqrt(n)));
+-- A fault that begins late in a day hardly lifts its mean, but widens its scatter. That counts too.
+CREATE TEMP MACRO day_departure_db(change_db, squares, total, n, usual_sd_db) AS sqrt(
+    squared(change_db) + greatest((squares / n - squared(total / n)) / 1e4 - squared(usual_sd_db), 0)
+);
+-- A room colours tones and third octaves anew at each speed, but not impacts or the overall level.
+CREATE TEMP MACRO is_coloured(domain, band) AS domain != 'envelope' AND band != 'broadband';
 CREATE TEMP MACRO new_speed_sd_db(faster, reach) AS
 least(diffuse_field_sd_db(), greatest(abs(faster) - reach, 0));
 

@@ -3,7 +3,7 @@ from datetime import date
 import numpy as np
 import pyarrow.compute as pc
 import pytest
-from band_histories import TONES_DB, History, Scored, at
+from band_histories import BPFO, THIRDS, TONES_DB, History, Scored, at
 
 from acoustic_jobs.lake.tables.scores import CARRIED, SCORED
 from acoustic_jobs.scoring.machines import score_machines
@@ -238,6 +238,39 @@ def test_recordings_from_before_a_speed_was_known_still_compare():
     for machine in ("healthy", "remounted"):
         assert plant.alarms(machine) == []
         assert plant.status(machine) == "ok"
+
+
+def test_a_fault_in_the_references_days_neither_widens_nor_joins_it():
+    plant = Scored(
+        History("late_in_a_day", days=10, per_day=6).knock(25, 3.6),
+        History("after_a_new_speed", days=18).set(3, rpm=1725).impacts(BPFO[:2], 6, 8),
+        History("shakes_after_one", "acc", days=18).set(3, rpm=1725).overall(10, 8),
+    ).judge(18)
+    for machine, fault in [
+        ("late_in_a_day", "bearing"),
+        ("after_a_new_speed", "outer_race"),
+        ("shakes_after_one", "high_vibration"),
+    ]:
+        assert plant.alarms(machine, "fault, closed_by") == [(fault, None)]
+
+
+def test_a_hiss_that_comes_with_a_new_speed_is_not_put_down_to_the_room():
+    def faster(name):
+        return History(name, "acc", days=20).set(16, rpm=1725)
+
+    plant = Scored(
+        faster("hisses").hiss(THIRDS[-9:-3], 15, 16), faster("tone_moved").whistle(4000, 15, 16)
+    ).judge(20)
+    assert plant.alarms("hisses", "fault, closed_by") == [("unexplained", None)]
+    assert plant.alarms("tone_moved") == []
+
+
+def test_after_a_remount_each_state_is_held_to_its_own_earlier_level():
+    history = History("two_shifts", "acc", days=20, per_day=6)
+    is_low = history.day % 1 >= 0.5
+    history.facts["state"][is_low] = "low"
+    history.overall(-6 * is_low).overall(14, 16).set(16, mounting="later")
+    assert Scored(history).judge(20).alarms("two_shifts") == ["high_vibration"]
 
 
 def test_a_gross_rise_on_the_first_day_alarms_and_is_not_learnt():

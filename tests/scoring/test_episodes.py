@@ -52,6 +52,7 @@ def histories():
         History("replaced", parts=REPLACED).impacts(BPFO, 10, 4, 6),
         shaking("remounted").set(6, mounting="later"),
         shaking("other_state").set(6, state="low").rise(["1x"], -10, 6),
+        shaking("speed_lost").set(6, rpm=None, speed_source="none"),
         shaking("silent").skip(6),
         shaking("seldom_since", 6).skip(6, 11.75),
         shaking("its_sensor_fails").skip(6),
@@ -122,6 +123,7 @@ def plant(scored):
         ("held_by_a_doubt", [None], "alarm"),
         ("lines_lost", [None], "alarm"),
         # Silence proves a recovery only where the fault was heard, and only if it is measured.
+        ("speed_lost", [None], "alarm"),
         ("remounted", [None], "alarm"),
         ("other_state", [None], "alarm"),
         ("its_sensor_fails", [None], "alarm"),

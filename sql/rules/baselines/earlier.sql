@@ -16,7 +16,8 @@ candidates AS (
         old.repaired_at,
         if(old.reference_from > old.repaired_at, old.reference_from, NULL) AS good_from,
         running.* EXCLUDE (stretch_id, day),
-        own.state = old.state AND own.mounting = old.mounting AS is_alike
+        own.state = old.state AS in_state,
+        in_state AND own.mounting = old.mounting AS is_alike
     FROM (SELECT DISTINCT ON (reference_id) * FROM later) AS own
     INNER JOIN reference_sums AS old USING (machine, sensor, domain, band)
     INNER JOIN running_references AS running
@@ -30,15 +31,17 @@ candidates AS (
 ),
 
 -- The latest that was called good, else the first: later ones may hold a fault that a repair did
--- not cure. Of several states or mountings, the loudest.
+-- not cure. Of several states or mountings, its own state's, else the loudest.
 chosen AS (
     SELECT DISTINCT ON (reference_id) * FROM candidates
-    ORDER BY good_from DESC NULLS LAST, is_alike DESC, repaired_at ASC, mean_db DESC, old_id ASC
+    ORDER BY
+        good_from DESC NULLS LAST, is_alike DESC, repaired_at ASC, in_state DESC, mean_db DESC,
+        old_id ASC
 )
 
 SELECT
     later.band_day_id,
-    chosen.* EXCLUDE (reference_id, old_id, day, repaired_at, good_from, is_alike),
+    chosen.* EXCLUDE (reference_id, old_id, day, repaired_at, good_from, in_state, is_alike),
     if(chosen.is_alike, 'before_repair', 'earlier') AS kind,
     TRUE AS is_ready
 FROM later

@@ -12,7 +12,7 @@ CREATE TABLE chosen_days AS
 -- above the very first, or clearly above the first few, at much the same speed.
 WITH plausible AS (
     SELECT
-        COLUMNS('^(reference_id|day|known_good|n|recordings|level_.*|speed_sum)$'),
+        COLUMNS('^(reference_id|domain|band|day|known_good|n|recordings|level_.*|speed_sum)$'),
         level_sum / n / 100 AS level_db,
         speed_sum / n / 100 AS speed
     FROM learnt_sums
@@ -48,7 +48,13 @@ normal AS (
     WHERE
         is_early
         OR known_good
-        OR level_db - early_db < learnt_db(early_sd_db, n) + abs(speed - early_speed)
+        OR day_departure_db(
+            greatest(level_db - early_db, 0), level_squares, level_sum, n, early_sd_db
+        ) < learnt_db(early_sd_db, n) + abs(speed - early_speed) * CASE
+            WHEN is_coloured(domain, band) THEN 1
+            WHEN domain = 'envelope' THEN 0
+            ELSE speed_law_db_per_percent()
+        END
 )
 
 SELECT

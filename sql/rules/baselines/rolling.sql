@@ -10,8 +10,12 @@ WITH risen AS (
         abs(today.level_sum / today.n / 100 - reference.mean_db - reference.slope * faster)
             AS change_db,
         today.known_good OR reference.is_ready IS NOT TRUE
-        OR change_db < learnt_db(reference.fit_sd_db, today.n) AS is_usual,
-        new_speed_sd_db(faster, reference.speed_reach) AS speed_sd_db,
+        OR day_departure_db(
+            change_db, today.level_squares, today.level_sum, today.n, reference.sd_db
+        ) < learnt_db(reference.fit_sd_db, today.n) AS is_usual,
+        if(
+            is_coloured(today.domain, today.band), new_speed_sd_db(faster, reference.speed_reach), 0
+        ) AS speed_sd_db,
         is_tone AND power_of(-reference.margin_db) < 1 - clear_tone_share() AS is_clear
     FROM daily_sums AS today
     LEFT JOIN all_baselines AS reference USING (band_day_id)
@@ -33,7 +37,7 @@ SELECT
     band_day_id,
     band_day_id IN (SELECT chosen.band_day_id FROM reference_sums AS chosen) IS TRUE
         AS in_reference,
-    is_usual OR change_db < least(
+    is_usual OR speed_sd_db > 0 AND change_db < least(
         learnt_within_db() + 2 * speed_sd_db,
         if(is_tone, evidence_score() * colouring_db, NULL)
     ) AS in_rolling

@@ -6,12 +6,13 @@ WITH openings AS MATERIALIZED (
     WHERE lasting_score >= getvariable('threshold') AND reason IS NULL
 ),
 
--- Silence proves a recovery only where the fault was heard. Another state may not show it, and
--- another mounting may have learnt it.
+-- Silence proves a recovery only where the fault was heard. Another state may not show it, another
+-- mounting may have learnt it, and without a speed its lines are not looked for.
 witnesses AS (
     SELECT
         COLUMNS('^(machine|part|component|sensor|setting)$'),
-        min(observed_at) AS since
+        min(observed_at) AS since,
+        bool_or(measure IN ('tones', 'impacts', 'series')) AS needs_speed
     FROM openings
     GROUP BY ALL
 ),
@@ -19,7 +20,7 @@ witnesses AS (
 -- A bearing has not recovered while it knocks, even if its lines are lost.
 holdings AS (
     SELECT DISTINCT
-        witnesses.* EXCLUDE (sensor, setting, since),
+        witnesses.* EXCLUDE (sensor, setting, since, needs_speed),
         suspicions.observed_at
     FROM suspicions
     INNER JOIN witnesses USING (machine, sensor)
@@ -44,7 +45,7 @@ recoveries AS (
     FROM witnesses
     INNER JOIN bins USING (machine, sensor, setting)
     ASOF INNER JOIN holdings USING (machine, part, component, observed_at)
-    WHERE bins.observed_at > witnesses.since
+    WHERE bins.observed_at > witnesses.since AND (bins.has_speed OR NOT witnesses.needs_speed)
     QUALIFY
         hours_between(holdings.observed_at, bins.observed_at) >= recovery_hours()
         AND evidence_bins() < count(*) OVER (

@@ -36,6 +36,7 @@ WITH gathered AS (
         arg_max(day, observed_at) AS day,
         arg_max((state, mounting), observed_at) AS setting,
         median(if(speed_source = 'stated', NULL, log_percent(rpm))) AS speed,
+        count(rpm) > 0 AS has_speed,
         count(*) AS observations,
         row_number() OVER in_turn AS bin,
         least(hours_between(lag(bin_at, 1, bin_at) OVER in_turn, bin_at), longest_gap_hours())

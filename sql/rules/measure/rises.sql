@@ -107,7 +107,11 @@ SELECT
     + squared(greatest(rise_db - margin_rise_db + list_avg(others_db), 0)) AS colouring,
     least(
         if(is_whitened OR is_level, 0, new_speed_sd_db(faster, speed_reach)),
-        if(len(others_db) >= fewest_other_tones() AND NOT is_spectrum, sqrt(colouring), NULL)
+        CASE
+            -- Noise is not coloured so. Only the tones that a third octave has gained may be.
+            WHEN is_spectrum THEN abs(margin_rise_db) + speed_law_db_per_percent() * abs(faster)
+            WHEN len(others_db) >= fewest_other_tones() THEN sqrt(colouring)
+        END
     ) AS speed_sd_db,
     rise_db / if(is_spectrum AND centre_hz < hum_hz(), hum_scatter_ratio(), 1) AS weighted_db,
     weighted_db / sqrt(squared(greatest(scatter_db, least_sd_db)) + squared(speed_sd_db)) AS z,
