@@ -152,6 +152,7 @@ def histories():
         fan("up_and_down", "acc").model(3, 2000, 7, ONSET, fall_db=6),
         fan("more_up_than_down", "acc").model(3, 2000, 9, ONSET, fall_db=6),
         fan("new_gain").gain(5, ONSET).model(1.5, 2000, 6, ONSET),
+        moved(fan("louder_and_moved").gain(6, ONSET), ripple_db=1).model(2, 2000, 11, ONSET),
         fan("slight").model(1.5, 2000, 2, ONSET),
         half_the_day(fan("switched")),
         half_the_day(fan("under_one_load", "acc")),
@@ -312,6 +313,11 @@ def test_a_microphone_is_believed_where_the_accelerometer_agrees(plant):
 def test_it_takes_five_recordings_to_see_how_a_line_behaves(plant):
     times = plant.of("fixed_pitch", "alarm_evidence", "observed_at", "reason = 'ignores_shaft'")
     assert times[0] == recording(5)
+
+
+def test_a_move_may_lift_a_band_on_top_of_a_new_gain(plant):
+    assert plant.alarms("louder_and_moved") == []
+    assert "sensor_moved" in plant.reasons("louder_and_moved", since=10.5)
 
 
 def test_a_line_that_seldom_shows_is_not_proved_to_follow_the_shaft(plant):

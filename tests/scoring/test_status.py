@@ -23,6 +23,13 @@ def recoloured(name, since=ONSET, until=DAYS):
     return History(name).hiss(THIRDS[::2], 2, since, until).hiss(THIRDS[1::2], -2, since, until)
 
 
+def seldom_running(name):
+    history = History(name)
+    for day in range(DAYS):
+        history.unscored(day + 0.05, day + 1, running="stopped")
+    return history
+
+
 def restless():
     """One recording a day, in which the noise of each third octave scatters by 2 dB."""
     history = History("restless", per_day=1, sd_db=2)
@@ -58,6 +65,8 @@ def histories():
         History("clipped_once").unscored(5, 6, **CLIPS),
         History("clips_at_its_one_visit", per_day=1).unscored(11, **CLIPS),
         History("clips_one_of_three", per_day=3).unscored(11, 11.2, **CLIPS),
+        History("odd_one_at_a_stop").unscored(11, running="stopped").set(11.5, 11.55, **DEAD),
+        seldom_running("clips_whenever_it_runs").unscored(10, **CLIPS),
         History("dead").unscored(10, running="stopped", **DEAD),
         History("tachometer").set(10, **TACH),
         History("one_silent"),
@@ -99,9 +108,9 @@ STATUSES = {
         state_unknown_briefly clips_one_of_three restless""",
     "watch": "one_band faint_impacts zone_c noisier",
     "check_sensor": """louder muffled recoloured clipping clips_at_its_one_visit dead tachometer
-        one_silent""",
+        one_silent clips_whenever_it_runs""",
     "no_data": "silent never",
-    "stopped": "stopped",
+    "stopped": "stopped odd_one_at_a_stop",
     "learning": "new new_state state_unknown unsteady zone_c_repaired recoloured_and_remounted",
     "alarm": "zone_d impacts alarm_and_clipping",
 }

@@ -76,10 +76,10 @@ explained AS (
             WHEN
                 (is_broad OR measure = 'tones') AND line.rise_db < moved_reach_db
                 THEN 'sensor_moved'
-            -- A move lowers some bands as far as it lifts others, and a new gain lifts all alike.
+            -- A move lowers some bands as far as it lifts others, on top of any change of gain.
             WHEN
                 measure = 'model' AND line.rise_db - naming_lead_db()
-                < greatest(fall_db, if(recent_change = 'louder', change_db, NULL))
+                < greatest(fall_db, if(recent_change = 'louder', change_db + moved_reach_db, NULL))
                 THEN 'sensor_moved'
             WHEN NOT is_own AND fits_background THEN 'background'
             WHEN NOT is_own AND is_unfelt THEN 'not_felt'

@@ -113,9 +113,7 @@ SELECT
     sensor_days.machine,
     'check_sensor' AS status,
     TRUE AS is_broken,
-    lead(sensor_days.last_running_at)
-        OVER (PARTITION BY sensor_days.machine, sensor ORDER BY day)
-        AS until,
+    lead(sensor_days.last_running_at) OVER days AS until,
     sensor_days.last_running_at AS since,
     format(
         words(if(problem_code = 'tachometer', 'check_tachometer', 'check_sensor')),
@@ -124,7 +122,11 @@ SELECT
     ) AS summary
 FROM sensor_days
 WHERE running > 0
-QUALIFY problems >= least(greatest(running * problem_share(), 2), running)
+WINDOW days AS (PARTITION BY sensor_days.machine, sensor ORDER BY day)
+-- On a day of standstill, one recording can pass for running, and its silence for a dead sensor.
+QUALIFY problems >= running * problem_share() AND (
+    problems >= least(observations, 2) OR lag(problems = running) OVER days
+)
 UNION ALL BY NAME
 SELECT
     today.machine,

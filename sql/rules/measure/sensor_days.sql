@@ -102,6 +102,7 @@ SELECT
     arg_max(state, observed_at) FILTER (WHERE scored) AS state,
     arg_max(mounting, observed_at) AS mounting,
     bool_or(shows_lines) AS shows_lines,
+    count(*) AS observations,
     count(*) FILTER (WHERE should_sound) AS running,
     count(problem_code) FILTER (WHERE should_sound) AS problems,
     arg_max(problem_code, observed_at) FILTER (WHERE should_sound) AS problem_code,
