@@ -93,6 +93,8 @@ CREATE TEMP MACRO bin_minutes() AS 10;
 CREATE TEMP MACRO longest_gap_hours() AS 8;
 -- A departure has ended after this much quiet.
 CREATE TEMP MACRO recovery_hours() AS 48;
+-- Further from the speed at which it was heard, the room may hide it.
+CREATE TEMP MACRO witness_speed_percent() AS 3.0;
 
 -- Explanations ------------------------------------------------------------------------------------
 -- Loads and neighbours come and go within a day, so a tone, a noise or a knock must outlast one,

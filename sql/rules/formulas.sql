@@ -29,12 +29,16 @@ CREATE TEMP MACRO learnt_db(sd_db, n) AS
 greatest(learnt_within_db(), sd_db * (1 + evidence_score() / sqrt(n)));
 -- A fault that begins late in a day hardly lifts its mean, but widens its scatter. That counts too.
 CREATE TEMP MACRO day_departure_db(change_db, squares, total, n, usual_sd_db) AS sqrt(
-    squared(change_db) + greatest((squares / n - squared(total / n)) / 1e4 - squared(usual_sd_db), 0)
+    squared(change_db)
+    + greatest((squares / n - squared(total / n)) / 1e4 - squared(usual_sd_db), 0)
 );
 -- A room colours tones and third octaves anew at each speed, but not impacts or the overall level.
 CREATE TEMP MACRO is_coloured(domain, band) AS domain != 'envelope' AND band != 'broadband';
 CREATE TEMP MACRO new_speed_sd_db(faster, reach) AS
 least(diffuse_field_sd_db(), greatest(abs(faster) - reach, 0));
+-- Nor does it colour noise. A third octave may change by its tones, and by the law of speed.
+CREATE TEMP MACRO third_speed_sd_db(faster, margin_change_db) AS
+abs(margin_change_db) + speed_law_db_per_percent() * abs(faster);
 
 -- Whether one cause accounts for another of the same machine, so that it needs no alarm.
 CREATE TEMP MACRO accounts_for(one, other) AS

@@ -54,6 +54,7 @@ def histories():
         History("third_visit_differs", per_day=1).rise(["1x"], 7, 2, 3),
         History("long_good", days=22, per_day=4).call_good(0, 20),
         History("fault_on_second_day").rise(["1x"], 15, 1),
+        History("fault_at_seventh_visit", per_day=1).rise(["1x"], 7, 6),
         History("fault_on_fifth_day").rise(["1x"], 7, 4),
         History("second_day_differs").rise(["1x"], 7, 1, 2),
         History("faster_on_fifth_day").rise([*TONES_DB], 7, 4, 5).set(4, 5, rpm=1650),
@@ -148,6 +149,7 @@ def test_a_state_that_returns_after_months_is_scored_at_once(lake):
         ("third_visit_differs", 10, 10, 71.7),
         ("long_good", 21, 20 * 4, 71),
         ("fault_on_second_day", 11, 12, 71),
+        ("fault_at_seventh_visit", 11, 6, 71),
         ("fault_on_fifth_day", 11, 4 * 12, 71),
         ("second_day_differs", 10, 10 * 12, 71.7),
         ("faster_on_fifth_day", 10, 10 * 12, 71.7),
@@ -245,11 +247,13 @@ def test_a_fault_in_the_references_days_neither_widens_nor_joins_it():
         History("late_in_a_day", days=10, per_day=6).knock(25, 3.6),
         History("after_a_new_speed", days=18).set(3, rpm=1725).impacts(BPFO[:2], 6, 8),
         History("shakes_after_one", "acc", days=18).set(3, rpm=1725).overall(10, 8),
+        History("shakes_though_slower", "acc", days=18).set(8, rpm=1200).overall(8, 8),
     ).judge(18)
     for machine, fault in [
         ("late_in_a_day", "bearing"),
         ("after_a_new_speed", "outer_race"),
         ("shakes_after_one", "high_vibration"),
+        ("shakes_though_slower", "high_vibration"),
     ]:
         assert plant.alarms(machine, "fault, closed_by") == [(fault, None)]
 
@@ -263,6 +267,11 @@ def test_a_hiss_that_comes_with_a_new_speed_is_not_put_down_to_the_room():
     ).judge(20)
     assert plant.alarms("hisses", "fault, closed_by") == [("unexplained", None)]
     assert plant.alarms("tone_moved") == []
+
+
+def test_a_louder_sensor_is_not_learnt_because_the_speed_has_changed():
+    history = History("louder", days=40, per_day=4).gain(8, 15).set(18, rpm=1575)
+    assert Scored(history).judge(40).status("louder") in ("watch", "check_sensor")
 
 
 def test_after_a_remount_each_state_is_held_to_its_own_earlier_level():

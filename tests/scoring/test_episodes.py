@@ -53,6 +53,8 @@ def histories():
         shaking("remounted").set(6, mounting="later"),
         shaking("other_state").set(6, state="low").rise(["1x"], -10, 6),
         shaking("speed_lost").set(6, rpm=None, speed_source="none"),
+        shaking("other_speed", 6).set(6, rpm=1650),
+        History("remounted_lower", "acc").overall(8, 4, 6.5).set(6, mounting="later"),
         shaking("silent").skip(6),
         shaking("seldom_since", 6).skip(6, 11.75),
         shaking("its_sensor_fails").skip(6),
@@ -124,6 +126,8 @@ def plant(scored):
         ("lines_lost", [None], "alarm"),
         # Silence proves a recovery only where the fault was heard, and only if it is measured.
         ("speed_lost", [None], "alarm"),
+        ("other_speed", [None], "alarm"),
+        ("remounted_lower", [None], "alarm"),
         ("remounted", [None], "alarm"),
         ("other_state", [None], "alarm"),
         ("its_sensor_fails", [None], "alarm"),

@@ -25,8 +25,9 @@ WITH plausible AS (
 marked AS (
     SELECT
         *,
-        row_number() OVER so_far <= 2
-        OR sum(recordings) OVER so_far - recordings < ready_recordings() AS is_early
+        row_number() OVER so_far
+        <= if(sum(recordings) OVER so_far - recordings < ready_recordings(), ready_days(), 2)
+            AS is_early
     FROM plausible
     WINDOW so_far AS (PARTITION BY reference_id ORDER BY day ROWS UNBOUNDED PRECEDING)
 ),
@@ -50,10 +51,10 @@ normal AS (
         OR known_good
         OR day_departure_db(
             greatest(level_db - early_db, 0), level_squares, level_sum, n, early_sd_db
-        ) < learnt_db(early_sd_db, n) + abs(speed - early_speed) * CASE
-            WHEN is_coloured(domain, band) THEN 1
+        ) < learnt_db(early_sd_db, n) + CASE
+            WHEN is_coloured(domain, band) THEN abs(speed - early_speed)
             WHEN domain = 'envelope' THEN 0
-            ELSE speed_law_db_per_percent()
+            ELSE speed_law_db_per_percent() * greatest(speed - early_speed, 0)
         END
 )
 

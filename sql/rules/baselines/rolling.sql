@@ -13,9 +13,11 @@ WITH risen AS (
         OR day_departure_db(
             change_db, today.level_squares, today.level_sum, today.n, reference.sd_db
         ) < learnt_db(reference.fit_sd_db, today.n) AS is_usual,
-        if(
-            is_coloured(today.domain, today.band), new_speed_sd_db(faster, reference.speed_reach), 0
-        ) AS speed_sd_db,
+        least(new_speed_sd_db(faster, reference.speed_reach), CASE
+            WHEN NOT is_coloured(today.domain, today.band) THEN 0
+            WHEN today.measure = 'spectrum'
+                THEN third_speed_sd_db(faster, today.margin_sum / today.n / 100 - margin_db)
+        END) AS speed_sd_db,
         is_tone AND power_of(-reference.margin_db) < 1 - clear_tone_share() AS is_clear
     FROM daily_sums AS today
     LEFT JOIN all_baselines AS reference USING (band_day_id)

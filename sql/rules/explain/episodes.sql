@@ -6,21 +6,27 @@ WITH openings AS MATERIALIZED (
     WHERE lasting_score >= getvariable('threshold') AND reason IS NULL
 ),
 
--- Silence proves a recovery only where the fault was heard. Another state may not show it, another
--- mounting may have learnt it, and without a speed its lines are not looked for.
-witnesses AS (
+-- Silence proves a recovery only where the fault was heard. Another state or speed may not show it,
+-- another mounting may have learnt it, and without a speed its lines are not looked for.
+hearings AS (
     SELECT
-        COLUMNS('^(machine|part|component|sensor|setting)$'),
-        min(observed_at) AS since,
-        bool_or(measure IN ('tones', 'impacts', 'series')) AS needs_speed
+        COLUMNS('^(machine|part|component|sensor|setting|observed_at)$'),
+        median(speed) OVER lately AS heard_speed,
+        bool_or(measure IN ('tones', 'impacts', 'series')) OVER lately AS needs_speed
     FROM openings
-    GROUP BY ALL
+    WHERE day_score >= getvariable('threshold')
+    WINDOW lately AS (
+        PARTITION BY machine, part, component, sensor, setting
+        ORDER BY bin_at RANGE to_days(settled_days()) PRECEDING  -- noqa: PRS
+    )
 ),
+
+witnesses AS (SELECT DISTINCT COLUMNS('^(machine|part|component|sensor|setting)$') FROM openings),
 
 -- A bearing has not recovered while it knocks, even if its lines are lost.
 holdings AS (
     SELECT DISTINCT
-        witnesses.* EXCLUDE (sensor, setting, since, needs_speed),
+        witnesses.* EXCLUDE (sensor, setting),
         suspicions.observed_at
     FROM suspicions
     INNER JOIN witnesses USING (machine, sensor)
@@ -45,7 +51,10 @@ recoveries AS (
     FROM witnesses
     INNER JOIN bins USING (machine, sensor, setting)
     ASOF INNER JOIN holdings USING (machine, part, component, observed_at)
-    WHERE bins.observed_at > witnesses.since AND (bins.has_speed OR NOT witnesses.needs_speed)
+    ASOF INNER JOIN hearings USING (machine, part, component, sensor, setting, observed_at)
+    WHERE
+        (has_speed OR NOT needs_speed)
+        AND coalesce(abs(speed - heard_speed), 0) < witness_speed_percent()
     QUALIFY
         hours_between(holdings.observed_at, bins.observed_at) >= recovery_hours()
         AND evidence_bins() < count(*) OVER (

@@ -124,9 +124,9 @@ FROM sensor_days
 WHERE running > 0
 WINDOW days AS (PARTITION BY sensor_days.machine, sensor ORDER BY day)
 -- On a day of standstill, one recording can pass for running, and its silence for a dead sensor.
-QUALIFY problems >= running * problem_share() AND (
-    problems >= least(observations, 2) OR lag(problems = running) OVER days
-)
+QUALIFY
+    problems >= running * problem_share()
+    AND (problems >= least(observations, 2) OR lag(problems = running) OVER days)
 UNION ALL BY NAME
 SELECT
     today.machine,

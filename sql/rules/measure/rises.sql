@@ -108,8 +108,7 @@ SELECT
     least(
         if(is_whitened OR is_level, 0, new_speed_sd_db(faster, speed_reach)),
         CASE
-            -- Noise is not coloured so. Only the tones that a third octave has gained may be.
-            WHEN is_spectrum THEN abs(margin_rise_db) + speed_law_db_per_percent() * abs(faster)
+            WHEN is_spectrum THEN third_speed_sd_db(faster, margin_rise_db)
             WHEN len(others_db) >= fewest_other_tones() THEN sqrt(colouring)
         END
     ) AS speed_sd_db,
