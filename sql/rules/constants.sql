@@ -58,6 +58,8 @@ CREATE TEMP MACRO hum_scatter_ratio() AS 2.0;
 -- Without history ---------------------------------------------------------------------------------
 -- With fewer turns in a recording, half orders merge, and no line can be named.
 CREATE TEMP MACRO fewest_turns() AS 8;
+-- Power this far from the middle of an envelope band has spilt in from a line outside it.
+CREATE TEMP MACRO edge_bins() AS 1.25;
 -- Healthy bearings show one or two envelope lines, so a series is judged by this many.
 CREATE TEMP MACRO series_lines() AS 4;
 -- A declared bearing's harmonics average this much over the floor when it is damaged.

@@ -51,6 +51,14 @@ def five_times(name, since=ONSET):
     return History(name, "acc").gain(14, since)
 
 
+def spilt():
+    """In a short recording the cage's bands touch the lines that the shaft's modulation raises."""
+    cage = ["main.ftf_2x", "main.ftf_3x"]
+    history = History("spilt").impacts(cage, 12, ONSET).put("miss_bins", cage, 1.6, "envelope")
+    is_hidden = (history.day % 0.5 > 0.3)[:, None]
+    return history.impacts(BPFI[:2], 8, ONSET).put("collides", BPFI, is_hidden, "envelope")
+
+
 def half_sure():
     """Another part claims its fundamental for a little under half the time."""
     history = History("half_sure").impacts(BPFO, 10)
@@ -91,6 +99,7 @@ def histories():
         .impacts(["unnamed_series"], 18),
         History("faint_rival").rise(BPFO[:2], 4.5, ONSET).rise(BPFI[:2], 4.05, ONSET),
         half_sure(),
+        spilt(),
         History("beside_a_neighbour").rise(["1x", "2x"], 10, ONSET).put("miss_bins", ["2x"], 0.5),
         History("undeclared_and_blade")
         .impacts(["unnamed_series"], 18)
@@ -119,6 +128,10 @@ def histories():
 @pytest.fixture(scope="module")
 def plant():
     return Scored(*histories()).judge(70)
+
+
+def test_power_that_spills_into_a_band_names_nothing(plant):
+    assert plant.alarms("spilt") == ["inner_race"]
 
 
 @pytest.mark.parametrize("fault", FAULTS)

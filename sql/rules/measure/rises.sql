@@ -56,7 +56,7 @@ SELECT
     level_rise_db - floor_rise_db AS margin_rise_db
 FROM readings
 INNER JOIN yardsticks AS baseline USING (band_day_id)
-WHERE NOT readings.collides;
+WHERE NOT readings.collides AND (is_whitened AND abs(miss_bins) > edge_bins()) IS NOT TRUE;
 
 -- One row per observation and kind of baseline: the change that all its bands share. A sensor's
 -- gain moves tones and noise alike. A hall moves only the noise, and a loose shaft only the tones.
