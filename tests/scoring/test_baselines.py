@@ -274,6 +274,23 @@ def test_a_louder_sensor_is_not_learnt_because_the_speed_has_changed():
     assert Scored(history).judge(40).status("louder") in ("watch", "check_sensor")
 
 
+def test_a_state_that_is_never_known_hides_no_gross_change_and_blames_no_load():
+    def unlogged(name, sensor="acc"):
+        return History(name, sensor).set(state="unknown", in_baseline=False)
+
+    plant = Scored(
+        unlogged("shakes").gain(14, 8),
+        unlogged("repaired_in_vain").gain(14, 5).repair(7),
+        unlogged("knocks", "mic").knock(15, 8),
+        unlogged("heavier_load").gain(9, 8).rise(["1x"], 10, 8),
+    ).judge()
+    assert plant.alarms("shakes") == ["high_vibration"]
+    assert plant.alarms("repaired_in_vain", "closed_by") == ["repair", None]
+    assert plant.alarms("knocks") == ["bearing"]
+    assert plant.status("heavier_load") == "learning"
+    assert plant.rows("FROM baselines") == []
+
+
 def test_after_a_remount_each_state_is_held_to_its_own_earlier_level():
     history = History("two_shifts", "acc", days=20, per_day=6)
     is_low = history.day % 1 >= 0.5

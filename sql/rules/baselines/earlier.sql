@@ -16,7 +16,7 @@ candidates AS (
         old.repaired_at,
         if(old.reference_from > old.repaired_at, old.reference_from, NULL) AS good_from,
         running.* EXCLUDE (stretch_id, day),
-        own.state = old.state AS in_state,
+        own.state = old.state AND own.state != 'unknown' AS in_state,
         in_state AND own.mounting = old.mounting AS is_alike
     FROM (SELECT DISTINCT ON (reference_id) * FROM later) AS own
     INNER JOIN reference_sums AS old USING (machine, sensor, domain, band)
@@ -46,3 +46,19 @@ SELECT
     TRUE AS is_ready
 FROM later
 INNER JOIN chosen USING (reference_id);
+
+-- An unknown state may be any, so its own first days serve only as another state's would, and only
+-- where there is no other.
+INSERT INTO all_baselines
+SELECT own.* REPLACE ('earlier' AS kind)
+FROM all_baselines AS own
+INNER JOIN daily_sums AS today USING (band_day_id)
+WHERE today.state = 'unknown' AND own.is_ready AND NOT is_coloured(today.domain, today.band)
+QUALIFY
+    own.kind = 'reference' AND NOT bool_or(own.kind = 'earlier') OVER (PARTITION BY band_day_id);
+
+DELETE FROM all_baselines
+WHERE kind != 'earlier' AND band_day_id IN (
+    SELECT today.band_day_id FROM daily_sums AS today
+    WHERE today.state = 'unknown'
+);

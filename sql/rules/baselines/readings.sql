@@ -4,6 +4,7 @@ CREATE TABLE scored_observations AS
 WITH history AS (
     SELECT
         * EXCLUDE (file_unit, running, problem_code, sensor_problem, why_not_scored),
+        in_baseline OR (state = 'unknown' AND running = 'running') AS may_be_learnt,
         hash(machine, sensor, state, mounting, repaired_at) AS regime_id,
         min(day) OVER (PARTITION BY regime_id) AS regime_began,
         min(day) OVER (PARTITION BY machine) AS machine_began,
@@ -25,7 +26,7 @@ SELECT
     dense_rank() OVER (ORDER BY regime_id, history.day)::INTEGER AS regime_day_id,
     -- Baselines go by whole days, so a day at the edge of a known_good period gives its part
     -- inside.
-    history.in_baseline AND history.reference_from = max(history.reference_from) OVER regime_day
+    may_be_learnt AND history.reference_from = max(history.reference_from) OVER regime_day
     AND history.known_good = bool_or(history.known_good) OVER regime_day AS is_learnt,
     -- Speeds count from the first that is known, so recordings from before it still compare.
     coalesce(log_percent(history.known_rpm / history.first_rpm), 0) AS speed,

@@ -88,4 +88,4 @@ SELECT
     coalesce(log_percent(rpm), 0) AS speed
 FROM stored.daily_levels
 INNER JOIN sister_bands USING (machine, sensor, domain, band)
-WHERE day <= getvariable('last_day');
+WHERE day <= getvariable('last_day') AND state != 'unknown';

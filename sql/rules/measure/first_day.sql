@@ -10,7 +10,8 @@ WITH opened AS (
     FROM scored_observations
     INNER JOIN numbered_readings USING (observation_id)
     INNER JOIN bands USING (band_number)
-    WHERE measure = 'level' AND day = regime_began AND is_learnt AND NOT known_good
+    WHERE
+        measure = 'level' AND day = regime_began AND in_baseline AND is_learnt AND NOT known_good
     WINDOW in_turn AS (PARTITION BY regime_id ORDER BY observed_at, path)
 )
 
