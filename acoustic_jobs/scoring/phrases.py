@@ -20,7 +20,7 @@ REASONS = {
     "still_learning": " It is not yet known how much its load or warming up may add.",
     "zone_c": "",
     "slight": " No one band has risen much.",
-    "not_yet_steady": " It has not been there for a whole day.",
+    "not_yet_steady": " It has not yet been there steadily for long enough.",
 }
 
 PHRASES = REASONS | {

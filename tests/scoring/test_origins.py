@@ -315,6 +315,31 @@ def test_it_takes_five_recordings_to_see_how_a_line_behaves(plant):
     assert times[0] == recording(5)
 
 
+def test_a_halls_passing_noises_in_ever_other_bands_do_not_add_up():
+    chance = np.random.default_rng(2)
+    noisy, whistling = (History(name, days=30) for name in ("noisy", "whistling"))
+    for history in (noisy, whistling.whistle(2000, 9, 26)):
+        for band in THIRDS[-12:]:
+            history.hiss([band], 10 * (chance.random(len(history.day)) < 0.15))
+    plant = Scored(noisy, whistling).judge(30)
+    assert plant.alarms("noisy") == []
+    assert plant.alarms("whistling") == ["unexplained"]
+
+
+def test_with_few_recordings_a_day_an_unexplained_sound_must_last_longer():
+    def daily(name):
+        return History(name, days=30, per_day=1)
+
+    plant = Scored(
+        daily("passing").model(1.5, 2000, 8, 15, 21).whistle(5000, 6, 15, 21),
+        daily("lasting").model(1.5, 2000, 8, 15),
+        daily("loud").whistle(8000, 10, 15),
+    ).judge(30)
+    assert plant.alarms("passing") == []
+    assert plant.alarms("loud", "opened_at") == [18]
+    assert plant.alarms("lasting", "opened_at") == [24]
+
+
 def test_a_move_may_lift_a_band_on_top_of_a_new_gain(plant):
     assert plant.alarms("louder_and_moved") == []
     assert "sensor_moved" in plant.reasons("louder_and_moved", since=10.5)

@@ -19,10 +19,14 @@ SELECT
     END AS tone_share,
     (tone_share * baseline.fit_sd_db + (1 - tone_share) * baseline.margin_sd_db)
     * (1 + young_observations() / baseline.n) AS scatter_db,
-    -- The scatter of a dozen recordings together. That is no help with sidebands: they are so many
-    -- that every recording has some that stand high by chance.
+    -- Sidebands and third octaves are so many that in every recording some stand high by chance.
+    (today.sideband != 0 OR is_spectrum) AND (
+        today.level_sum / today.n / 100 - baseline.mean_db
+        > evidence_score() * scatter_db / sqrt(today.n) AND today.n > 0
+    ) IS NOT TRUE AS may_be_chance,
+    -- The scatter of a dozen recordings together. Those bands earn it by being up all day.
     scatter_db * if(
-        baseline.days < settled_days() OR today.sideband != 0,
+        baseline.days < settled_days() OR may_be_chance,
         1,
         least(1, sqrt(2 * baseline.between_days + 1 / 3))
     ) AS day_scatter_db,
@@ -94,6 +98,8 @@ WITH risen AS (
     FROM compared
     LEFT JOIN shared_changes USING (observation_id, kind_number)
     WHERE rise_db > greatest(least_sd_db, day_scatter_db)
+    -- A hall's passing noises fall in ever other third octaves, and must not add up.
+    AND NOT (is_spectrum AND may_be_chance AND is_learnt)
     -- A machine that may be standing, and whose own sound has gone, hears only its neighbours.
     AND (is_learnt OR is_whitened OR least(tones_db, noise_db, 0) > -learnt_within_db())
 )
