@@ -291,6 +291,24 @@ def test_a_state_that_is_never_known_hides_no_gross_change_and_blames_no_load():
     assert plant.rows("FROM baselines") == []
 
 
+def test_a_failed_repair_shows_though_a_remount_or_a_new_state_had_learnt_the_fault():
+    def shakes(name):
+        return History(name, "acc", days=22, per_day=6).overall(14, 9)
+
+    two_shifts = History("two_shifts", "acc", days=22, per_day=6)
+    is_low = two_shifts.day % 1 >= 0.5
+    two_shifts.facts["state"][is_low] = "low"
+    plant = Scored(
+        shakes("remounted").set(10, mounting="later").repair(18),
+        shakes("twice").set(10, mounting="later").set(14, mounting="latest").repair(18),
+        shakes("new_state").set(9, state="peak").repair(18),
+        two_shifts.overall(-14 * is_low).repair(18),
+    ).judge(22)
+    for machine in ("remounted", "twice", "new_state"):
+        assert plant.alarms(machine, "closed_by") == ["repair", None]
+    assert plant.alarms("two_shifts") == []
+
+
 def test_after_a_remount_each_state_is_held_to_its_own_earlier_level():
     history = History("two_shifts", "acc", days=20, per_day=6)
     is_low = history.day % 1 >= 0.5

@@ -13,10 +13,12 @@ candidates AS (
         own.reference_id,
         old.reference_id AS old_id,
         old.day,
+        min(old.day) OVER (PARTITION BY own.reference_id, old.reference_id) AS ready_on,
         old.repaired_at,
+        old.state = 'unknown' AS is_unknown,
         if(old.reference_from > old.repaired_at, old.reference_from, NULL) AS good_from,
         running.* EXCLUDE (stretch_id, day),
-        own.state = old.state AND own.state != 'unknown' AS in_state,
+        own.state = old.state AND NOT is_unknown AS in_state,
         in_state AND own.mounting = old.mounting AS is_alike
     FROM (SELECT DISTINCT ON (reference_id) * FROM later) AS own
     INNER JOIN reference_sums AS old USING (machine, sensor, domain, band)
@@ -31,17 +33,25 @@ candidates AS (
 ),
 
 -- The latest that was called good, else the first: later ones may hold a fault that a repair did
--- not cure. Of several states or mountings, its own state's, else the loudest.
+-- not cure. Of several states, its own, else the loudest. A reference that is alike may have begun
+-- with the fault, so the one that it was compared with serves too.
 chosen AS (
-    SELECT DISTINCT ON (reference_id) * FROM candidates
+    SELECT DISTINCT ON (reference_id, is_alike) * FROM candidates
+    WINDOW own AS (PARTITION BY reference_id)
+    QUALIFY
+        good_from IS NOT DISTINCT FROM max(good_from) OVER own
+        AND (in_state OR ready_on + ready_days() < min(ready_on) FILTER (WHERE in_state) OVER own)
+        IS NOT FALSE
     ORDER BY
-        good_from DESC NULLS LAST, is_alike DESC, repaired_at ASC, in_state DESC, mean_db DESC,
+        repaired_at ASC, in_state DESC, is_unknown ASC, if(in_state, day, NULL) ASC, mean_db DESC,
         old_id ASC
 )
 
 SELECT
     later.band_day_id,
-    chosen.* EXCLUDE (reference_id, old_id, day, repaired_at, good_from, in_state, is_alike),
+    chosen.* EXCLUDE (
+        reference_id, old_id, day, ready_on, repaired_at, good_from, is_unknown, in_state, is_alike
+    ),
     if(chosen.is_alike, 'before_repair', 'earlier') AS kind,
     TRUE AS is_ready
 FROM later
