@@ -2,6 +2,7 @@
 
 import csv
 from collections import Counter
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import pytest
@@ -39,6 +40,28 @@ def test_the_ims_outer_race_is_named_by_file_545_and_nothing_else(shared_data, t
         assert (fault, component, closed_at) == ("outer_race", "b1", None)
         assert 500 < file <= 545
         assert not others
+
+
+def test_a_real_halls_changing_noise_is_no_fault_but_a_whistle_in_it_is(shared_data, tmp_path):
+    """A healthy drone, 12 dB under a factory hall. Each machine has the clips in its own order."""
+    paths = sorted((shared_data / "noisy_drones/drone/train").glob("*source*"))
+    clips, rate_hz = np.array([soundfile.read(path)[0] for path in paths]), 16_000
+    whistle = 0.5 * clips.std() * np.sin(2 * np.pi * 3200 * np.arange(clips.shape[1]) / rate_hz)
+    text = 'archive = "."\nlayout = "{machine}/%Y%m%d_%H%M.wav"\nlake = "lake"\n'
+    for number, name in enumerate([*(f"healthy-{n}" for n in range(8)), "whistling"]):
+        text += f'[machines.{name}]\narea = "{name}"\n'
+        (tmp_path / name).mkdir()
+        for turn, clip in enumerate(np.random.default_rng(number).permutation(clips)):
+            time = datetime(2026, 1, 1, tzinfo=UTC) + timedelta(hours=6 * turn)
+            sound = clip + whistle * (name == "whistling" and turn >= 120)
+            soundfile.write(tmp_path / name / f"{time:%Y%m%d_%H%M}.wav", sound, rate_hz)
+    (tmp_path / "fleet.toml").write_text(text)
+    run_without_prefect(load_fleet(tmp_path / "fleet.toml"), Request.nightly(time.date()))
+    with acoustic_jobs.connect(tmp_path / "fleet.toml") as connection:
+        alarms = connection.execute("SELECT machine, fault, opened_at::DATE::TEXT FROM alarms")
+        [(machine, fault, day)] = alarms.fetchall()
+    assert (machine, fault) == ("whistling", "unexplained")
+    assert "2026-01-31" <= day <= "2026-02-02"
 
 
 def test_seeded_faults_are_named_from_one_recording_each(shared_data):

@@ -104,6 +104,8 @@ CREATE TEMP MACRO steady_hours() AS 24;
 -- in this share of it, or in this share if it is surely the machine's: it may show under one load.
 CREATE TEMP MACRO steady_share() AS 0.8;
 CREATE TEMP MACRO own_steady_share() AS 0.4;
+-- A hall's passing noise may be in all of a day's few recordings by chance, but not in this many.
+CREATE TEMP MACRO steady_bins() AS 8;
 -- A sound that doubles its score, and jumps by this much, this often, is switched on and off.
 CREATE TEMP MACRO switched_score() AS 4.8;
 CREATE TEMP MACRO switched_starts() AS 3;

@@ -337,7 +337,7 @@ def test_with_few_recordings_a_day_an_unexplained_sound_must_last_longer():
     ).judge(30)
     assert plant.alarms("passing") == []
     assert plant.alarms("loud", "opened_at") == [18]
-    assert plant.alarms("lasting", "opened_at") == [24]
+    assert plant.alarms("lasting", "opened_at") == [21]
 
 
 def test_a_move_may_lift_a_band_on_top_of_a_new_gain(plant):

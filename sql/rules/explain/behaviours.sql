@@ -29,6 +29,9 @@ scattered AS (
         min(observed_at) FILTER (WHERE lasting_score >= faint_score() OR is_candidate)
             OVER (PARTITION BY track_id) AS began_at,
         count(*) FILTER (WHERE starts_afresh) OVER lately >= switched_starts() AS is_switched,
+        count(*) FILTER (WHERE day_score >= evidence_score())
+            OVER (PARTITION BY track_id ORDER BY bin RANGE steady_bins() - 1 PRECEDING)  -- noqa
+            AS clear_lately,
         median(line.fall_db) OVER last_day AS fall_db,
         count(*) FILTER (WHERE day_score >= faint_score()) OVER last_day AS raised_in_day
     FROM marked

@@ -125,10 +125,9 @@ SELECT
         WHEN
             share_of_day < if(is_own AND measure = 'tones', own_steady_share(), steady_share())
             THEN 'not_yet_steady'
-        -- From few recordings a day, only some of a hall's passing noises are learnt.
         WHEN
-            is_broad AND NOT is_own AND bins_in_day <= gross_bins() AND NOT is_candidate
-            AND lasting_score < gross_score()
+            is_broad AND NOT is_own AND lasting_score < gross_score()
+            AND bins_in_day < steady_bins() AND clear_lately < steady_bins() * steady_share()
             THEN 'not_yet_steady'
     END AS reason,
     reason IN ('heard_at_standstill', 'heard_elsewhere', 'not_felt') AS is_outside
