@@ -88,6 +88,7 @@ class History:
         knocking = self.columns(IMPULSIVENESS_BANDS, "envelope")
         self.level_db[:, knocking] = self.floor_db[:, knocking] = 0
         self.miss_bins = np.zeros_like(self.level_db)
+        self.offset_percent = np.zeros_like(self.level_db)
         self.scatter_db = np.ones_like(self.level_db)
         self.collides = np.zeros_like(self.level_db, bool)
         speeds = rpm * (1 + rng.normal(0, rpm_sd, count))
@@ -199,9 +200,9 @@ class History:
         arrays = ("level_db", "floor_db", "centre_hz", "miss_bins", "scatter_db", "collides")
         bands = TABLES["band_energies"].rows(
             {name: part[name] for part in parts for name in part.column_names}
-            | {name: getattr(self, name)[row, band] for name in arrays}
+            | {name: getattr(self, name)[row, band] for name in (*arrays, "offset_percent")}
             | {"level_db": self.level_db[row, band].round(2), "unit": pa.repeat("dB", len(row))}
-            | dict.fromkeys(("density_db", "offset_percent"), np.zeros(len(row)))
+            | {"density_db": np.zeros(len(row))}
         )
         indicators = [
             (index, {"velocity_mm_s": mm_s, "zone": _zone(mm_s), "zone_d_mm_s": ZONES_MM_S[-1]})

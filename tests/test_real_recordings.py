@@ -42,6 +42,18 @@ def test_the_ims_outer_race_is_named_by_file_545_and_nothing_else(shared_data, t
         assert not others
 
 
+def test_the_ims_outer_race_heard_from_afar_gets_no_wrong_name(shared_data, tmp_path):
+    """By the sensor of bearing 3 alone, where two of its tones fit an inner race 4% too fast."""
+    folder, lake = shared_data / "ims", str(tmp_path / "lake")
+    lines = (folder / "fleet.toml").read_text().splitlines()
+    text = "\n".join(line for line in lines if not line.startswith(("sensors.s1", "bearings.b1")))
+    (tmp_path / "fleet.toml").write_text(text.replace('"archive"', f'"{folder / "archive"}"'))
+    run_without_prefect(load_fleet(tmp_path / "fleet.toml", lake=lake), Request("nightly"))
+    with acoustic_jobs.connect(tmp_path / "fleet.toml", lake=lake) as connection:
+        [(fault,)] = connection.execute("SELECT fault FROM alarms").fetchall()
+    assert fault in ("bearing", "outer_race")
+
+
 def test_a_real_halls_changing_noise_is_no_fault_but_a_whistle_in_it_is(shared_data, tmp_path):
     """A healthy drone, 12 dB under a factory hall. Each machine has the clips in its own order."""
     paths = sorted((shared_data / "noisy_drones/drone/train").glob("*source*"))

@@ -19,6 +19,7 @@ _VALUES = (
     "floor_db",
     "scatter_db",
     "centre_hz",
+    "offset_percent",
     "miss_bins",
     "collides",
 )

@@ -89,6 +89,8 @@ CREATE TEMP MACRO lasting_share() AS 2 / 3;
 CREATE TEMP MACRO gross_bins() AS 3;
 CREATE TEMP MACRO evidence_bins() AS 6;
 CREATE TEMP MACRO faint_bins() AS 12;
+-- One that shows under one load alone must reach the last of those counts within this many.
+CREATE TEMP MACRO returning_bins() AS 36;
 -- Recordings closer than this share a time bin, and so does each hour of a long one.
 CREATE TEMP MACRO bin_minutes() AS 10;
 -- A gap counts as this much running at most, so that a weekend does not empty a day's window.
@@ -161,6 +163,8 @@ CREATE TEMP MACRO impacts_weight_db() AS 10.0;
 CREATE TEMP MACRO own_sensor_weight_db() AS 6.0;
 -- A name must lead the runner-up by this much to stand alone.
 CREATE TEMP MACRO naming_lead_db() AS 2.0;
+-- Slip moves a bearing's lines no further from their calculated places.
+CREATE TEMP MACRO most_slip_percent() AS 3.0;
 -- After a false verdict, the same sound opens a new alarm only once it has doubled.
 CREATE TEMP MACRO regrowth_db() AS 6.0;
 

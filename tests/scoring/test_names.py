@@ -65,6 +65,11 @@ def half_sure():
     return history.put("collides", BPFO[:1], history.during(0, 5.8)[:, None], "envelope")
 
 
+def off_nominal(name, percent, speed_source):
+    history = History(name).set(speed_source=speed_source).rise(BPFI[:2], 8, ONSET)
+    return history.put("offset_percent", BPFI, percent)
+
+
 def histories():
     creep, rough = History("creep", days=70, per_day=4, sd_db=1), History("rough", "acc")
     return [
@@ -99,6 +104,12 @@ def histories():
         .impacts(["unnamed_series"], 18),
         History("faint_rival").rise(BPFO[:2], 4.5, ONSET).rise(BPFI[:2], 4.05, ONSET),
         half_sure(),
+        off_nominal("tones_fit_the_stated_speed", -2.5, "stated"),
+        off_nominal("tones_fit_another_speed", 4.3, "stated"),
+        off_nominal("tones_behind_a_belt", -4.3, "tach"),
+        off_nominal("impacts_fit_too", 4.3, "stated")
+        .impacts(BPFI[:2], 8, ONSET)
+        .put("offset_percent", BPFI, 4.3, "envelope"),
         spilt(),
         History("beside_a_neighbour").rise(["1x", "2x"], 10, ONSET).put("miss_bins", ["2x"], 0.5),
         History("undeclared_and_blade")
@@ -204,6 +215,10 @@ def test_of_like_bearings_the_one_at_the_louder_sensor_is_blamed(plant):
         ("close_shaft", "imbalance", "misalignment"),
         ("faint_rival", "bearing", "outer_race"),
         ("half_sure", "outer_race", None),
+        ("tones_fit_the_stated_speed", "inner_race", None),
+        ("tones_fit_another_speed", "bearing", "inner_race"),
+        ("tones_behind_a_belt", "inner_race", None),
+        ("impacts_fit_too", "inner_race", None),
         ("beside_a_neighbour", "imbalance", None),
         ("last_hours_differ", "outer_race", None),
     ],

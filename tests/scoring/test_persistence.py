@@ -23,6 +23,20 @@ def seldom_heard(name, until):
     return history.rise(BPFO[:2], 6.6, ONSET, until)
 
 
+def under_load(name, by_db, *, declared, every=3):
+    """A bearing that is heard only in each day's first recording, when it is under load."""
+    history = History(name, days=20, per_day=every)
+    is_loaded = np.arange(len(history.day)) % every == 0
+    history.facts["state"][~is_loaded] = "low" if declared else "high"
+    return history.impacts(BPFO, by_db * is_loaded, ONSET)
+
+
+def two_names():
+    """In every other recording another part takes its fundamental, which leaves it `bearing`."""
+    history = short("two_names").impacts(BPFO, 10)
+    return history.put("collides", BPFO[:1], np.resize([True, False], (24, 1)), "envelope")
+
+
 def histories():
     return [
         short("gross").impacts(BPFO, 15),
@@ -45,6 +59,13 @@ def histories():
         History("after_weekend").skip(ONSET, 10).whistle(2000, 15, 10),
         History("model").model(1.2, 2000, 8, ONSET),
         History("model_under_threshold").model(0.9, 2000, 8, ONSET),
+        under_load("one_state", 6, declared=True),
+        under_load("rare_state", 6, declared=True, every=12),
+        under_load("gross_under_load", 20, declared=False),
+        under_load("faint_under_load", 6, declared=False),
+        under_load("once_a_day", 20, declared=False, every=12),
+        two_names(),
+        in_turn(short("stray_after_a_burst"), [15] * 8 + [0] * 10 + [4.5, 4.5] + [0] * 4),
         History("weekly_impacts", **WEEKLY).impacts(BPFO, 15, 42),
         History("weekly_imbalance", **WEEKLY).rise(["1x"], 12, 42),
     ]
@@ -85,6 +106,10 @@ def test_two_thirds_of_three_six_or_twelve_recordings(plant, machine, needed):
         # and three weekly visits.
         ("weekly_imbalance", 42 + 14),
         ("weekly_impacts", 42 + 7),
+        # The fourth showing in a state of its own, or the eighth gross one among all.
+        ("one_state", ONSET + 3),
+        ("rare_state", ONSET + 3),
+        ("gross_under_load", ONSET + 7),
     ],
 )
 def test_when_an_alarm_opens(plant, machine, opened):
@@ -102,11 +127,24 @@ def test_when_an_alarm_opens(plant, machine, opened):
         "one_minute_in_ten",
         "three_hours",
         "chance_run",
+        "faint_under_load",
+        "once_a_day",
         "model_under_threshold",
     ],
 )
 def test_what_has_not_lasted(plant, machine):
     assert plant.alarms(machine) == []
+
+
+@pytest.mark.parametrize(
+    ("machine", "day"), [("faint_under_load", 20), ("every_other", 2), ("two_names", 2)]
+)
+def test_what_keeps_returning_is_not_ok(scored, machine, day):
+    assert scored.judge(day, only=[machine]).status(machine) == "watch"
+
+
+def test_a_faint_recording_does_not_renew_a_gross_burst(plant):
+    assert plant.alarms("stray_after_a_burst", "last_evidence_at") == [recording(8, 0)]
 
 
 def test_the_evidence_says_why_an_alarm_did_not_open_sooner(plant):

@@ -13,6 +13,7 @@ FAMILY = Column(
     "rolling_element or cage.",
 )
 HARMONIC = Column("harmonic", REAL, "Which multiple of the series' fundamental the line is.")
+OFFSET = Column("offset_percent", REAL, "How far off nominal the series was found.", "%")
 SIDEBAND = Column(
     "sideband", INTEGER, "Which sideband: 0 for the harmonic, null for a broadened peak."
 )
@@ -45,7 +46,7 @@ BAND_ENERGIES = Table(
         shared.COMPONENT,
         HARMONIC,
         SIDEBAND,
-        Column("offset_percent", REAL, "How far off nominal the series was found.", "%"),
+        OFFSET,
         CENTRE,
         Column("miss_bins", REAL, "How far that is from where the series puts the line.", "bins"),
         Column("scatter_db", REAL, "How much noise alone would scatter the level.", "dB"),

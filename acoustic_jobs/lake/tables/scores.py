@@ -2,7 +2,7 @@
 
 from acoustic_jobs.fleet.faults import FAULTS
 from acoustic_jobs.lake.tables import columns as shared
-from acoustic_jobs.lake.tables.bands import CENTRE, LEVEL
+from acoustic_jobs.lake.tables.bands import CENTRE, LEVEL, OFFSET
 from acoustic_jobs.lake.tables.schema import FLAG, INTEGER, REAL, TEXT, TIME, Column, Table
 
 FAULT = Column("fault", TEXT, f"One of {', '.join(FAULTS)}.")
@@ -99,6 +99,7 @@ FINDINGS = Table(
         CENTRE,
         LEVEL,
         Column("miss_bins", REAL, "How far the band's peak is off its place.", "bins"),
+        OFFSET,
         Column("series_hz", REAL, "The fundamental that the band implies.", "Hz"),
         Column("series_order", REAL, "The same in multiples of shaft speed.", "orders"),
         Column("strength_db", REAL, "The rise, weighted to choose among names.", "dB"),

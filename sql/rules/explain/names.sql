@@ -12,6 +12,9 @@ WITH votes AS (
         median(line.series_order * line.centre_hz / line.series_hz) AS line_order,
         median(suspicions.miss_bins) AS miss_bins,
         avg(is_recoloured::INTEGER) > 1 - lasting_share() AS is_recoloured,
+        -- Tones are many, so some fit any part at some speed. They must fit at the stated one.
+        measure = 'tones' AND median(if(speed IS NULL, abs(offset_percent), 0))
+        > most_slip_percent() AS is_far_off,
         -- Told by the clearest evidence of its latest day.
         arg_max(suspicions, (day, day_score, observed_at, sensor, measure)) AS shown,
         measure
@@ -54,7 +57,8 @@ SELECT
     spans.*,
     ranked.* EXCLUDE (episode_id, fault),
     faults.highest_harmonic,
-    is_close IS TRUE AND spans.part = 'bearing' AND second != 'bearing' AS is_unsure,
+    spans.part = 'bearing' AND (is_close AND second != 'bearing' OR is_far_off) IS TRUE
+        AS is_unsure,
     if(is_unsure, 'bearing', ranked.fault) AS fault,
     CASE
         WHEN ranked.fault = 'bearing' THEN shown.line.runner_up

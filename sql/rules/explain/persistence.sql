@@ -39,6 +39,7 @@ WITH by_bin AS (
         sum(day_score) AS day_score,
         median(whole_rise_db) AS whole_rise_db,
         median(clear_lines) AS clear_lines,
+        median(offset_percent) AS offset_percent,
         count(*) FILTER (WHERE grade = 'candidate') AS candidates,
         count(*) FILTER (WHERE fault = 'high_vibration' AND score >= gross_score()) AS shakings,
         max({
@@ -69,23 +70,32 @@ averaged AS (
 
 SELECT
     *,
+    -- A fault may show under one load alone. Then it keeps returning, or lasts in its own state.
+    least(
+        score, reached(list(score) OVER (track RANGE returning_bins() - 1 PRECEDING), faint_bins())  -- noqa
+    ) AS returning_score,
     greatest(
-        reached(list(score) OVER (track RANGE gross_bins() - 1 PRECEDING), gross_bins())  -- noqa
-        * evidence_score()
-        / gross_score(),
+        greatest(
+            reached(list(score) OVER (track RANGE gross_bins() - 1 PRECEDING), gross_bins()),  -- noqa
+            returning_score
+        ) * evidence_score() / gross_score(),
         reached(list(score) OVER (track RANGE evidence_bins() - 1 PRECEDING), evidence_bins()),  -- noqa
+        reached(list(score) OVER in_state, evidence_bins()),
         reached(list(day_score) OVER last_dozen, faint_bins())
     ) AS lasting_score,
     -- A machine may fail within one bin, so gross vibration is watched at once.
-    shakings >= least(observations, gross_bins())
+    shakings >= least(observations, gross_bins()) OR returning_score >= evidence_score()
     OR count(*) FILTER (WHERE 2 * candidates >= observations OR score >= evidence_score())
         OVER last_dozen
     >= faint_bins() * steady_share() AS is_candidate
 FROM averaged
 WINDOW
     track AS (PARTITION BY track_id ORDER BY bin),
+    in_state AS (
+        PARTITION BY track_id, setting ORDER BY setting_bin RANGE evidence_bins() - 1 PRECEDING  -- noqa
+    ),
     last_dozen AS (track RANGE faint_bins() - 1 PRECEDING)  -- noqa: PRS
 -- Most detections are stray.
 QUALIFY
-    is_candidate
+    is_candidate OR lasting_score >= evidence_score()
     OR count(*) OVER (track RANGE BETWEEN evidence_bins() PRECEDING AND evidence_bins() FOLLOWING) > 1;  -- noqa

@@ -61,6 +61,8 @@ SELECT
         PARTITION BY machine, sensor, repaired_at
         ORDER BY clock_min RANGE 60 * steady_hours() - 1 PRECEDING  -- noqa: PRS
     ) AS bins_in_day,
+    row_number() OVER (PARTITION BY machine, sensor, repaired_at, setting ORDER BY bin)
+        AS setting_bin,
     lead(observed_at, gross_bins())
         OVER (PARTITION BY machine, sensor, repaired_at ORDER BY bin)
         AS fades_at

@@ -64,6 +64,7 @@ SELECT
     line.series_hz,
     NULL::DOUBLE AS level_db,
     NULL::DOUBLE AS miss_bins,
+    NULL::DOUBLE AS offset_percent,
     NULL::INTEGER AS clear_lines,
     rise_db,
     CASE

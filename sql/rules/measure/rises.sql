@@ -106,6 +106,7 @@ WITH risen AS (
 
 SELECT
     COLUMNS('^(observation_id|band_number|yardstick_id|level_db|centre_hz|miss_bins|rise_db)$'),
+    offset_percent,
     -- At a new speed a room colours each tone anew. Other causes' margins over the floor show by
     -- how much, and so does any part of this rise that its own margin lacks.
     [other.db FOR other IN margins IF other.cause_id != cause_id] AS others_db,

@@ -18,7 +18,8 @@ WITH gathered AS (
             'is_main': coalesce(sideband, 0) = 0, 'z': z, 'band': band, 'hz': centre_hz,
             'series_hz': centre_hz / coalesce(harmonic, 1),
             'level_db': level_db,
-            'miss_bins': miss_bins
+            'miss_bins': miss_bins,
+            'offset_percent': offset_percent
         }, series_lines()) AS lines,
         max(level_db) AS loudest_db,
         count(*) FILTER (WHERE z >= evidence_score()) AS clear_lines,
@@ -59,6 +60,7 @@ SELECT
     line.series_hz,
     if(measure = 'hum', loudest_db, line.level_db) AS level_db,
     line.miss_bins,
+    line.offset_percent,
     list_avg(rises_db[:needed]) AS rise_db,
     greatest(
         series_score(scores, needed),
