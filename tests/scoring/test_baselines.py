@@ -358,6 +358,28 @@ def test_twice_the_vibration_is_watched_before_a_baseline_is_ready(since):
     assert plant.status("under_twice") == "learning"
 
 
+@pytest.mark.parametrize(("per_day", "since"), [(1, 1), (1, 3), (4, 1), (4, 1.7), (12, 1.5)])
+def test_a_fault_that_begins_while_learning_is_not_learnt(per_day, since):
+    def young(name, sensor):
+        return History(name, sensor, days=20, per_day=per_day, sd_db=0.7)
+
+    # One recording cannot tell a band's scatter, and a microphone's first day may be a Sunday.
+    felt_db = 10 if per_day > 1 else 15
+    plant = Scored(
+        young("shakes", "acc").gain(felt_db, since),
+        young("felt", "acc").rise(["1x"], felt_db, since),
+        young("heard", "mic").rise(["1x"], 15, since),
+        young("quiet_first_day", "mic").noise(8, 1),
+        young("warms_up", "acc").gain(-8, 0, 0.1),
+    ).judge(20)
+    assert plant.alarms("shakes", "fault, closed_by") == [("high_vibration", None)]
+    assert plant.alarms("shakes", "opened_at")[0] <= since + 1 + 4 / per_day
+    for machine in ("felt", "heard"):
+        assert plant.alarms(machine, "fault, closed_by") == [("imbalance", None)]
+    for machine in ("quiet_first_day", "warms_up"):
+        assert (plant.alarms(machine), plant.status(machine)) == ([], "ok")
+
+
 def test_a_machine_that_fails_within_one_time_bin_is_watched():
     def bench(name, last_minutes):
         return History(name, "acc", days=0.25, per_day=1440).overall(

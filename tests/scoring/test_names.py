@@ -165,8 +165,8 @@ def test_a_creep_is_named_before_10_db(plant):
         ("knocks", "bearing", recording(10, 0) + 1 / 12),
         ("zone_d", "high_vibration", recording(2, 0)),
         ("five_times", "high_vibration", recording(2)),
-        # Where only a gross change counts, 14 dB is evidence, and takes four recordings.
         ("while_learning", "high_vibration", recording(2, day=1)),
+        # Where only a gross change counts, 14 dB is evidence, and takes four recordings.
         ("after_remount", "high_vibration", recording(4)),
         ("in_new_state", "high_vibration", recording(4)),
     ],

@@ -50,6 +50,7 @@ DAILY_LEVELS = Table(
         Column("recordings", REAL, "The separate files that they came from."),
         Column("level_sum", REAL, "Sum of level_db.", "0.01 dB"),
         Column("level_squares", REAL, "Sum of its squares.", "(0.01 dB)²"),
+        Column("level_highest", REAL, "The highest level_db.", "0.01 dB"),
         Column("margin_sum", REAL, "Sum of level_db less floor_db.", "0.01 dB"),
         Column("margin_squares", REAL, "Sum of its squares.", "(0.01 dB)²"),
         Column("rpm", REAL, "The day's median speed.", "rpm"),

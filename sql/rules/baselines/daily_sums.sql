@@ -26,6 +26,7 @@ SELECT
     sum(one) AS n,
     sum(level) AS level_sum,
     sum(level * level) AS level_squares,
+    max(level) FILTER (WHERE one = 1) AS level_highest,
     sum(margin) AS margin_sum,
     sum(margin * margin) AS margin_squares,
     sum(pace) AS speed_sum,
@@ -104,15 +105,3 @@ CREATE MACRO running_baseline(sums, stretch, days_before) AS TABLE
         greatest(1 - within_days / greatest(n - days, 1) / nullif(squared(sd_db), 0), 0)
             AS between_days
     FROM moments;
-
--- One row per day, regime and band: the baseline as it stood at the end of the latest earlier day.
-CREATE MACRO baseline_in_force(running, stretch, kind_name) AS TABLE
-    SELECT
-        today.band_day_id,
-        kind_name AS kind,
-        known.* EXCLUDE (stretch_id, day),
-        (known.recordings >= ready_recordings() OR known.days >= ready_days())
-        AND (known.days > 1 OR today.day > today.machine_began + 1) AS is_ready
-    FROM daily_sums AS today
-    ASOF INNER JOIN query_table(running) AS known
-        ON stretch = known.stretch_id AND today.day > known.day;

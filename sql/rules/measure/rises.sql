@@ -43,7 +43,7 @@ INNER JOIN daily_sums AS today USING (band_day_id)
 WHERE
     (today.sideband IS NOT NULL OR today.measure != 'impacts')
     AND today.fault IS NOT NULL
-    AND (baseline.is_ready OR is_level);
+    AND (baseline.is_ready OR (is_level AND baseline.kind = 'reference'));
 
 CREATE VIEW compared AS
 SELECT
