@@ -25,7 +25,7 @@ _UNCHANGED_DB = 1.5
 _STOPPED_SHARE_OF_LOWEST_SPEED = 0.05
 _STOPPED_RPM_IF_NONE_STATED = 1.0
 _SWITCH_COLUMNS = ("running", "on")
-_LONG_STOP_US = 72 * 3600 * 10**6
+LONG_STOP_US = 72 * 3600 * 10**6
 # A machine may stand this long after the remount or repair that it was stopped for.
 OVERHAUL_US = 14 * 24 * 3600 * 10**6
 _LONG_SILENCE_US = 24 * 3600 * 10**6
@@ -60,7 +60,7 @@ def judge_running(
     no_lines = moments.any(evidence.lines_checked) & ~lines
     last_turned_us = past.latest_us("turned", tach_turns | lines, start_us)
     began_us = past.first("began", int(start_us[0]))
-    long_stopped = start_us - np.maximum(last_turned_us, began_us) > _LONG_STOP_US
+    long_stopped = start_us - np.maximum(last_turned_us, began_us) > LONG_STOP_US
 
     # A hall's other machines reach a microphone, but hardly an accelerometer.
     accelerometer_drop_db = moments.least(

@@ -349,9 +349,20 @@ def test_a_history_that_begins_at_a_standstill_begins_again_at_the_first_start(o
     assert labels["in_baseline"][-16:] == [True] * 10 + [False] * 5 + [True]
 
 
+def test_a_passing_noise_is_no_first_start_but_a_later_leap_is():
+    bump, start = 48, 48 + 1 + 100
+    hourly = [speedless(-50)] * bump + [speedless(-20)] + [speedless(-50)] * 100
+    labels = label("", hourly + [speedless(-20)] * 80 + [speedless(-50)] * 100)
+    # It is forgotten after three days, which is longer than a weekend's stop.
+    assert set(labels["mounting"][bump + 72 : start]) == {"initial"}
+    assert all(labels["in_baseline"][bump + 72 : start])
+    assert set(labels["mounting"][start:]) == {f"{at(start):%Y%m%dT%H%M%SZ}"}
+
+
 @pytest.mark.parametrize(
     ("settings", "hourly", "log"),
     [
+        ("", [speedless(-50)] * 48 + [speedless(-36), (), speedless(-23)], ()),
         ("", [speedless(-40)] * 48 + [speedless(-20)] * 5, ()),
         ("", [speedless(-50 + hour) for hour in range(40)], ()),
         ("", [speedless(-50)] * 15 * 24 + [speedless(-20)] * 5, ()),
@@ -359,7 +370,15 @@ def test_a_history_that_begins_at_a_standstill_begins_again_at_the_first_start(o
         (TACH, [turning(-50)] * 48 + [turning(-20)] * 5, ()),
         (NOMINAL, [lines(-50)] * 48 + [lines(-20)] * 5, ()),
     ],
-    ids=["ten times", "creeps", "after two weeks", "logged", "tachometer", "shaft lines"],
+    ids=[
+        "in two steps",
+        "ten times",
+        "creeps",
+        "after two weeks",
+        "logged",
+        "tachometer",
+        "shaft lines",
+    ],
 )
 def test_a_fault_is_not_taken_for_the_first_start(settings, hourly, log):
     assert set(label(settings, hourly, log)["mounting"]) == {"initial"}
