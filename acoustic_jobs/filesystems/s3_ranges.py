@@ -4,7 +4,9 @@ s3fs receives in small pieces and joins them, which takes over twice the process
 still asked whenever this way fails, so retries, redirects and errors are all its own.
 """
 
+import logging
 import os
+import re
 from contextlib import suppress
 from functools import cache
 from http import HTTPStatus
@@ -20,6 +22,17 @@ from urllib3.exceptions import HTTPError
 _URL_LIFE_S = 900
 # A store that answers only s3fs so many times in a row does not take signed URLs from us.
 _MOST_MISSES = 8
+_SIGNED_QUERY = re.compile(r"\?[^\s?]*Signature=[^\s)]*")
+
+
+def _hide_signature(record: logging.LogRecord) -> bool:
+    """urllib3 logs whole URLs, and a signed one lets anyone read the recording."""
+    record.msg, record.args = _SIGNED_QUERY.sub("?…", record.getMessage()), ()
+    return True
+
+
+logging.getLogger("urllib3.connection").addFilter(_hide_signature)
+logging.getLogger("urllib3.connectionpool").addFilter(_hide_signature)
 
 
 class S3Ranges:

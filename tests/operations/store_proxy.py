@@ -18,6 +18,7 @@ class Fault(Enum):
     CUT_ANSWER = auto()
     STALL_ANSWER = auto()
     UNSTATED_LENGTH = auto()
+    MALFORMED_HEADER = auto()
 
 
 _REFUSALS = {
@@ -76,6 +77,8 @@ class _Relay(BaseHTTPRequestHandler):
             status, headers, content = self._ask_store(body)
             if fault is Fault.UNSTATED_LENGTH:
                 self._answer(status, [at for at in headers if at[0] != "Content-Length"], content)
+            elif fault is Fault.MALFORMED_HEADER:
+                self._answer(status, [*headers, ("x-amz-meta-recorded by", "me")], content)
             elif fault is not Fault.LOSE_ANSWER:
                 self._answer(status, headers, content[: len(content) // 2] if fault else content)
             if fault is Fault.STALL_ANSWER:

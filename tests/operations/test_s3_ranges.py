@@ -85,6 +85,17 @@ def test_a_recording_comes_by_a_url_with_a_current_signature(url, monkeypatch):
     assert "X-Amz-Algorithm=AWS4-HMAC-SHA256" in filesystem.sign(path)
 
 
+def test_a_signed_url_reaches_no_log(url, proxy, caplog):
+    proxy.fault_for = lambda *_: Fault.MALFORMED_HEADER
+    with caplog.at_level("DEBUG", "urllib3"):
+        assert stored(url).read(0, len(CONTENT)) == CONTENT
+    assert {record.levelname for record in caplog.records if ".wav" in record.message} == {
+        "DEBUG",
+        "WARNING",
+    }
+    assert "X-Amz-Signature" not in caplog.text and "X-Amz-Credential" not in caplog.text
+
+
 def test_a_store_that_refuses_signed_urls_is_soon_asked_for_no_more(url, proxy, monkeypatch):
     filesystem, path = open_filesystem(url)
     signed = filesystem.sign(path)
