@@ -31,6 +31,13 @@ def under_load(name, by_db, *, declared, every=3):
     return history.impacts(BPFO, by_db * is_loaded, ONSET)
 
 
+def passing_noises():
+    history = History("passing_noises", per_day=3, days=DAYS - 0.9)
+    for day in range(DAYS):
+        history.model(1.5, 2000, 8, day, day + 0.1)
+    return history
+
+
 def two_names():
     """In every other recording another part takes its fundamental, which leaves it `bearing`."""
     history = short("two_names").impacts(BPFO, 10)
@@ -65,6 +72,7 @@ def histories():
         under_load("faint_under_load", 6, declared=False),
         under_load("once_a_day", 20, declared=False, every=12),
         two_names(),
+        passing_noises(),
         in_turn(short("stray_after_a_burst"), [15] * 8 + [0] * 10 + [4.5, 4.5] + [0] * 4),
         History("weekly_impacts", **WEEKLY).impacts(BPFO, 15, 42),
         History("weekly_imbalance", **WEEKLY).rise(["1x"], 12, 42),
@@ -141,6 +149,10 @@ def test_what_has_not_lasted(plant, machine):
 )
 def test_what_keeps_returning_is_not_ok(scored, machine, day):
     assert scored.judge(day, only=[machine]).status(machine) == "watch"
+
+
+def test_what_only_the_model_hears_now_and_then_is_the_halls(scored):
+    assert scored.judge(DAYS, only=["passing_noises"]).status("passing_noises") == "ok"
 
 
 def test_a_faint_recording_does_not_renew_a_gross_burst(plant):

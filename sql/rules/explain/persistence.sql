@@ -71,8 +71,10 @@ averaged AS (
 SELECT
     *,
     -- A fault may show under one load alone. Then it keeps returning, or lasts in its own state.
+    -- To the model, a hall's different noises are all one, and keep returning too.
     least(
-        score, reached(list(score) OVER (track RANGE returning_bins() - 1 PRECEDING), faint_bins())  -- noqa
+        if(measure = 'model', 0, score),
+        reached(list(score) OVER (track RANGE returning_bins() - 1 PRECEDING), faint_bins())  -- noqa
     ) AS returning_score,
     greatest(
         greatest(
