@@ -10,11 +10,12 @@ and real rigs against plain Mahalanobis distance.
 import argparse
 import time
 from collections import defaultdict
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 from recorded_sets import FOLDS, RecordedSet, mix_sets
-from rig_sets import RIGS, TRAINING_TAKES, mahalanobis_distance, read_takes
+from rig_sets import CLIPS_S, RIGS, TRAINING_TAKES, mahalanobis_distance, read_takes
 from simulated_sets import FAULTS, simulate_machine
 from threadpoolctl import threadpool_limits
 
@@ -75,15 +76,17 @@ def _score_by_fold(mixed: RecordedSet, name: ModelName) -> LabelledScores:
 def rig_rows(data: Path) -> list[list[str]]:
     """AUC of the changed takes against the healthy ones that follow the training takes."""
     rows = []
-    for rig in RIGS:
-        healthy, changed = (read_takes(data / "rigs", rig, kind) for kind in ("healthy", "changed"))
+    for rig, clip_s in product(RIGS, CLIPS_S):
+        healthy, changed = (
+            read_takes(data / "rigs", rig, kind, clip_s) for kind in ("healthy", "changed")
+        )
         for count in TRAINING_TAKES:
             training, normal = healthy[healthy.takes < count], healthy[healthy.takes >= count]
             models = [train_model(name, training.features) for name in ModelName]
             pairs = [[model.score(own.features) for own in (normal, changed)] for model in models]
             pairs.append([mahalanobis_distance(training, own) for own in (normal, changed)])
             aucs = (np.mean(high[:, None] > low) for low, high in pairs)
-            rows.append([f"{rig}, from {count} takes", *(f"{auc:.3f}" for auc in aucs)])
+            rows.append([f"{rig}, {clip_s} s, {count} takes", *(f"{auc:.3f}" for auc in aucs)])
     return rows
 
 

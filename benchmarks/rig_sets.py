@@ -16,7 +16,8 @@ from acoustic_jobs.dsp.spectra import analyse_sensor
 
 RIGS = ("esca", "drone")
 TRAINING_TAKES = (5, 10, 15, 20)  # of 30 healthy ones
-_CLIP_S = 3
+# In the longer clips, the drone's fault is so clear that every method finds it.
+CLIPS_S = (3, 0.3)
 _BANDS, _LOWEST_HZ, _HIGHEST_SHARE_OF_RATE = 44, 40, 0.45
 _SEGMENT = 4096
 _ADDED_SCATTER_DB = 0.5
@@ -34,7 +35,7 @@ class Clips:
         return type(self)(self.takes[rows], self.features[rows], self.levels_db[rows])
 
 
-def read_takes(folder: Path, rig: str, condition: str) -> Clips:
+def read_takes(folder: Path, rig: str, condition: str, clip_s: float) -> Clips:
     """In their order and at their true levels, cut into clips."""
     with (folder / "takes.csv").open() as file:
         rows = [r for r in csv.DictReader(file) if (r["rig"], r["condition"]) == (rig, condition)]
@@ -42,7 +43,7 @@ def read_takes(folder: Path, rig: str, condition: str) -> Clips:
     for take, row in enumerate(rows):
         samples, rate_hz = soundfile.read(folder / row["file"], dtype="float32")
         samples *= float(row["rms"]) / samples.std()
-        length = _CLIP_S * rate_hz
+        length = round(clip_s * rate_hz)
         for clip in samples[: len(samples) // length * length].reshape(-1, length):
             features = analyse_sensor(clip, rate_hz, rotation=None).features
             clips.append((take, features, _band_levels_db(clip, rate_hz)))
