@@ -15,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 from recorded_sets import FOLDS, RecordedSet, mix_sets
-from rig_sets import CLIPS_S, RIGS, TRAINING_TAKES, mahalanobis_distance, read_takes
+from rig_sets import CLIPS_S, RIGS, TRAINING_TAKES, cut_clips, mahalanobis_distance
 from simulated_sets import FAULTS, simulate_machine
 from threadpoolctl import threadpool_limits
 
@@ -78,7 +78,7 @@ def rig_rows(data: Path) -> list[list[str]]:
     rows = []
     for rig, clip_s in product(RIGS, CLIPS_S):
         healthy, changed = (
-            read_takes(data / "rigs", rig, kind, clip_s) for kind in ("healthy", "changed")
+            cut_clips(data / "rigs", rig, kind, clip_s) for kind in ("healthy", "changed")
         )
         for count in TRAINING_TAKES:
             training, normal = healthy[healthy.takes < count], healthy[healthy.takes >= count]

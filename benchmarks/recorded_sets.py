@@ -13,13 +13,14 @@ from pathlib import Path
 import numpy as np
 import soundfile
 from numpy.typing import NDArray
+from rig_sets import RIGS, read_takes
 from scipy import signal
 
 from acoustic_jobs.dsp.spectra import analyse_sensor
 from acoustic_jobs.simulation.chance import generator
 
 Samples = NDArray[np.float32]
-Play = Callable[[int, bool], Samples]  # the number of a noise clip, and whether there is a fault
+Play = Callable[[int, str], Samples]  # the number of a noise clip; training, normal or faulty
 
 FOLDS = 10
 _RATE_HZ, _LENGTH = 16_000, 48_000
@@ -29,6 +30,7 @@ _TARGET_SPEED = 1.06
 _OVERSAMPLING = 3
 _IMS_HEALTHY = slice(100, 460, 4)
 _IMS_DAMAGED = (slice(545, 640, 2), slice(760, 900, 3))  # the other channel hears it later
+_TRAINING_TAKES = 20
 _ROTOR_HZ = 120.0
 _ROTORS_ONLY = signal.butter(6, 1000, fs=_RATE_HZ, output="sos")
 
@@ -46,7 +48,7 @@ class RecordedSet:
 
 
 def mix_sets(data: Path, seed: int) -> Iterator[RecordedSet]:
-    """Twelve sets of each pair of bearings, and twelve of drones with an added fault."""
+    """Twelve sets of each kind: two of bearings, drones with an added fault, and each rig."""
     rng = generator(seed, "recorded")
     drones = [_read(path) for path in sorted((data / "noisy_drones/drone/train").iterdir())]
     ims = sorted((data / "ims/archive/rig").iterdir())
@@ -67,18 +69,23 @@ def mix_sets(data: Path, seed: int) -> Iterator[RecordedSet]:
     for number, fault in enumerate((_extra_rotor, _faster_rotor, _roughness) * 4):
         clips = _with_rare_settings(drones, rng) if number % 2 else drones
         yield _gather("rotor", _drone_with(fault(drones, rng), clips, rng))
+    for rig in RIGS:
+        takes = _rig_takes(data / "rigs", rig)
+        for number, machine_db in enumerate((-12, -8, -4) * 4):
+            noises = _noises(drones, bearings, number // 3, rng)
+            yield _gather(rig, _rig_in_noise(takes, machine_db, noises, rng))
 
 
 def _gather(kind: str, play: Play) -> RecordedSet:
-    def features(noises: NDArray[np.int64], faulty: bool) -> NDArray[np.float32]:
-        clips = (play(int(noise), faulty).astype(np.float32) for noise in noises)
+    def features(noises: NDArray[np.int64], role: str) -> NDArray[np.float32]:
+        clips = (play(int(noise), role).astype(np.float32) for noise in noises)
         return np.array([analyse_sensor(c, _RATE_HZ, rotation=None).features for c in clips])
 
     return RecordedSet(
         kind,
-        training=features(np.arange(_SOURCE_CLIPS + _TARGET_CLIPS), False),
-        normal=features(_TEST_NOISES, False),
-        faulty=features(_TEST_NOISES, True),
+        training=features(np.arange(_SOURCE_CLIPS + _TARGET_CLIPS), "training"),
+        normal=features(_TEST_NOISES, "normal"),
+        faulty=features(_TEST_NOISES, "faulty"),
         in_target=_TEST_NOISES >= _SOURCE_CLIPS,
         folds=_TEST_NOISES % FOLDS,
     )
@@ -118,10 +125,10 @@ def _machine_in_noise(
     speed, corner_hz = rng.uniform(0.4, 1.2), 100 * 2 ** rng.uniform(0, 4)
     scatter = rng.uniform(0.003, 0.015)
 
-    def play(noise: int, faulty: bool) -> Samples:
+    def play(noise: int, role: str) -> Samples:
         own = speed * (_TARGET_SPEED if noise >= _SOURCE_CLIPS else 1) * rng.normal(1, scatter)
         sound = _muffled(_excerpt(healthy, own, rng), corner_hz)
-        if faulty:
+        if role == "faulty":
             part = min(1, share * rng.uniform(0.5, 1.5))
             fault = _muffled(_excerpt(damaged, own, rng), corner_hz)
             sound = (1 - part) ** 0.5 * sound + part**0.5 * fault
@@ -131,14 +138,44 @@ def _machine_in_noise(
     return play
 
 
+def _rig_in_noise(
+    takes: dict[str, list[Samples]],
+    machine_db: float,
+    noises: list[Samples],
+    rng: np.random.Generator,
+) -> Play:
+    """Every take is equally loud, so the overall level tells nothing."""
+
+    def play(noise: int, role: str) -> Samples:
+        take = takes[role][rng.integers(len(takes[role]))]
+        sound = _unit(_excerpt(take, _TARGET_SPEED if noise >= _SOURCE_CLIPS else 1, rng))
+        mixed = _gain(machine_db, 1, rng) * sound + _unit(noises[noise])
+        return np.asarray(_gain(-40, 0.7, rng) * mixed)
+
+    return play
+
+
+def _rig_takes(folder: Path, rig: str) -> dict[str, list[Samples]]:
+    """Normal test clips come from other takes than the training clips."""
+    healthy, changed = (
+        [
+            _smooth(signal.resample_poly(samples, _RATE_HZ, rate_hz))
+            for samples, rate_hz in read_takes(folder, rig, condition)
+        ]
+        for condition in ("healthy", "changed")
+    )
+    training, normal = healthy[:_TRAINING_TAKES], healthy[_TRAINING_TAKES:]
+    return {"training": training, "normal": normal, "faulty": changed}
+
+
 def _drone_with(
     fault: Callable[[float], Samples], drones: list[Samples], rng: np.random.Generator
 ) -> Play:
     """The fault lies some 4 dB under the drone, which lies 12 dB under the noise."""
 
-    def play(noise: int, faulty: bool) -> Samples:
+    def play(noise: int, role: str) -> Samples:
         clip = drones[noise]
-        if not faulty:
+        if role != "faulty":
             return clip
         added = fault(_TARGET_SPEED if noise >= _SOURCE_CLIPS else 1)
         return clip + _gain(-16, 2, rng) * float(clip.std()) * _unit(added)

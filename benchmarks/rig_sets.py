@@ -1,6 +1,7 @@
 """Real rigs with healthy and changed takes, and plain Mahalanobis distance as a yardstick."""
 
 import csv
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -35,14 +36,18 @@ class Clips:
         return type(self)(self.takes[rows], self.features[rows], self.levels_db[rows])
 
 
-def read_takes(folder: Path, rig: str, condition: str, clip_s: float) -> Clips:
-    """In their order and at their true levels, cut into clips."""
+def read_takes(folder: Path, rig: str, condition: str) -> Iterator[tuple[NDArray[np.float32], int]]:
+    """Samples and sample rate, in the takes' order and at their true levels."""
     with (folder / "takes.csv").open() as file:
         rows = [r for r in csv.DictReader(file) if (r["rig"], r["condition"]) == (rig, condition)]
-    clips = []
-    for take, row in enumerate(rows):
+    for row in rows:
         samples, rate_hz = soundfile.read(folder / row["file"], dtype="float32")
-        samples *= float(row["rms"]) / samples.std()
+        yield samples * (float(row["rms"]) / samples.std()), rate_hz
+
+
+def cut_clips(folder: Path, rig: str, condition: str, clip_s: float) -> Clips:
+    clips = []
+    for take, (samples, rate_hz) in enumerate(read_takes(folder, rig, condition)):
         length = round(clip_s * rate_hz)
         for clip in samples[: len(samples) // length * length].reshape(-1, length):
             features = analyse_sensor(clip, rate_hz, rotation=None).features
