@@ -174,6 +174,15 @@ def histories():
         .rise(["3x"], 3.6, ONSET),
         fan("switched_over_a_tone").rise(["1x"], np.resize([3, 18], 132), ONSET),
         moved(tone("moved_and_unlearnt")).set(ONSET + 1, in_baseline=False),
+        moved(tone("moved_while_unlearnt")).set(ONSET - 1, in_baseline=False),
+        fan("hall_while_unlearnt")
+        .noise(5, ONSET)
+        .model(2, 2000, 6, ONSET)
+        .set(ONSET, in_baseline=False),
+        moved(tone("moved_then_standing")).set(ONSET + 2, in_baseline=False).gain(-10, ONSET + 2),
+        fan("standing").set(ONSET, in_baseline=False).gain(-10, ONSET),
+        fan("level_not_felt").overall(14, ONSET).put("centre_hz", ["broadband"], None, "frequency"),
+        fan("level_not_felt", "acc"),
         fan("since_noon").whistle(2000, 12, 10.5),
         fan("odd_recording").model(1.5, 2000, 2, ONSET, 10.9).model(1.5, 2000, 8, 10.9),
     ]
@@ -216,6 +225,9 @@ def hall():
         ("shared_at_a_steady_speed", "heard_elsewhere", "ok"),
         ("neighbour_and_a_little", "heard_elsewhere", "ok"),
         ("moved_and_unlearnt", "sensor_moved", "check_sensor"),
+        ("moved_while_unlearnt", "sensor_moved", "check_sensor"),
+        ("hall_while_unlearnt", "background", "watch"),
+        ("level_not_felt", "not_felt", "ok"),
         ("switched_over_a_tone", "comes_and_goes", "watch"),
         ("grown_next_door", "heard_elsewhere", "ok"),
         ("shared_whistle", "heard_elsewhere", "ok"),
@@ -298,6 +310,11 @@ def test_only_a_sound_that_is_traced_outside_leaves_a_machine_ok(plant, machine,
 def test_no_reason_reaches_further_than_it_should(plant, machine, fault):
     assert plant.alarms(machine, "fault, closed_by") == [(fault, None)]
     assert None in plant.reasons(machine, since=10)
+
+
+def test_a_day_on_which_the_machine_may_have_stood_says_nothing_of_its_sensor(plant):
+    assert plant.status("standing") == "ok"
+    assert plant.status("moved_then_standing") == "check_sensor"
 
 
 def test_what_is_surely_the_machines_own_opens_sooner(plant):

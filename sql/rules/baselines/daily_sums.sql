@@ -9,16 +9,18 @@ FROM scored_observations
 GROUP BY ALL;
 
 -- One row per day, regime and band: the sums that every baseline is made of. They are of whole
--- hundredths, so that they are exact in whatever order they are added.
+-- hundredths, so that they are exact in whatever order they are added. A day with no recordings to
+-- learn from sums the others, since a moved sensor or a louder hall must show on that day too.
 CREATE TABLE bare_sums AS
 WITH rounded AS (
     SELECT
         band_day_id,
-        is_learnt::DOUBLE AS one,
+        (is_learnt OR regime_days.recordings = 0)::DOUBLE AS one,
         one * round(100 * level_db) AS level,
         one * round(100 * speed) AS pace,
         level - one * round(100 * floor_db) AS margin
     FROM readings
+    INNER JOIN regime_days USING (regime_day_id)
 )
 
 SELECT

@@ -54,6 +54,7 @@ CREATE VIEW readings AS
 SELECT
     numbered_readings.*,
     scored.regime_day_id * getvariable('band_count') + numbered_readings.band_number AS band_day_id,
+    scored.regime_day_id,
     scored.speed,
     scored.is_learnt,
     scored.known_rpm IS NOT NULL AS has_speed

@@ -2,7 +2,7 @@
 -- slow fault. Until it is complete, it is the days so far.
 CREATE VIEW learnt_sums AS
 FROM daily_sums
-WHERE n > 0
+WHERE recordings > 0
 UNION ALL BY NAME
 FROM earlier_sums
 WHERE in_reference;

@@ -21,7 +21,7 @@ WITH risen AS (
         is_tone AND power_of(-reference.margin_db) < 1 - clear_tone_share() AS is_clear
     FROM daily_sums AS today
     LEFT JOIN all_baselines AS reference USING (band_day_id)
-    WHERE today.n > 0
+    WHERE today.recordings > 0
 ),
 
 -- At a new speed a room colours each tone anew. The day's clear tones show by how much.

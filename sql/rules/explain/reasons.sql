@@ -27,7 +27,8 @@ situated AS (
         -- its.
         (is_broad OR (measure = 'level' AND shows_lines))
         AND line.rise_db < background_reach_db AS fits_background,
-        can_feel AND NOT faults.is_airborne AND (measure = 'tones' OR line.centre_hz < hum_hz())
+        can_feel AND NOT faults.is_airborne
+        AND (measure IN ('tones', 'level') OR line.centre_hz < hum_hz())
         AND coalesce(parts.nearest_sensor, '') != behaviours.sensor
         AND NOT bool_or(sensors.is_felt)
             OVER (PARTITION BY machine, day, fault, component)

@@ -63,7 +63,7 @@ WHERE third = third_of(centre_hz) AND NOT is_felt AND (measure != 'tones' OR is_
 
 -- One row per day and sensor that was compared with a baseline, with what the other sensors say.
 CREATE TEMP TABLE surroundings AS
--- A day that could not be learnt from has no profile, so the latest one stands.
+-- A day on which the machine may have stood has no profile, so the latest one stands.
 WITH profiled AS (
     SELECT
         today.* EXCLUDE (change, change_db, background_db, fall_db, ripple_db),

@@ -10,6 +10,7 @@ WITH changes AS (
         kind,
         is_spectrum,
         today.n,
+        today.recordings,
         fit_sd_db,
         today.level_sum / today.n / 100 - mean_db
         - slope * (today.speed_sum / today.n / 100 - speed) AS level_rise_db,
@@ -23,8 +24,10 @@ WITH changes AS (
             PARTITION BY regime_day_id, kind, is_spectrum ORDER BY third_number
         ) AS step_db
     FROM yardsticks
-    INNER JOIN daily_levels AS today USING (band_day_id)
-    WHERE kind IN ('reference', 'rolling') AND tone_share > clear_tone_share() AND NOT is_level
+    INNER JOIN daily_sums AS today USING (band_day_id)
+    WHERE
+        kind IN ('reference', 'rolling') AND tone_share > clear_tone_share() AND NOT is_level
+        AND today.n > 0
 ),
 
 -- Ripple is against the reference. The rest is against the rolling baseline, for the seasons' sake.
@@ -48,6 +51,11 @@ by_regime AS (
             AS noise_db
     FROM changes
     GROUP BY machine, sensor, day, regime_id
+    -- A machine that may be standing, and whose own sound has gone, says nothing of its sensor.
+    QUALIFY max(recordings) > 0 OR (
+        max(max(recordings)) OVER (PARTITION BY machine, sensor, day) = 0
+        AND least(tones_db, noise_db[2]) > -learnt_within_db()
+    )
 ),
 
 profiles AS (
