@@ -6,7 +6,7 @@ from acoustic_jobs.lake.tables import columns as shared
 from acoustic_jobs.lake.tables.schema import FLAG, INTEGER, REAL, TEXT, Column, Table
 
 # Raise this when the features or the method change, so that stored models and scores are redone.
-METHOD = "neighbours-5"
+METHOD = "neighbours-6"
 
 _VALUES = pa.list_(pa.float32())
 _VERSION = Column("model_version", TEXT, "The method, and the last day on which the model changed.")

@@ -24,9 +24,9 @@ _EXAMPLES_A_DAY = 24
 _THRESHOLD_QUANTILE = 0.9  # of the held-out scores
 _THRESHOLD_MARGIN = 2.0
 # The first days never show all that a healthy machine does, and the fewer they are the less.
-_LOWEST_THRESHOLD = 6.0
+_LOWEST_THRESHOLD = 5.0
 _DOUBLED_AT_DAYS = 3
-_OUTLIER_SCORE = 10.0
+_OUTLIER_SCORE = 8.0
 # Speed changes the sound too. The threshold is added once more for a speed that is not learnt, and
 # once for each such step to the nearest that is.
 _NEW_SPEED_STEP = 0.01

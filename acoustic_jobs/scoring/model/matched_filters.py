@@ -16,6 +16,9 @@ _HARMONIC_WIDTH_BANDS = 0.6
 _FAULT_SCATTER = 0.8  # of a fault's size, as a share of it
 _FALL_ODDS = 0.25  # faults add sound more often than they take it away
 _COVARIANCE_WEIGHT = 4.0  # against the identity, once the examples far outnumber the bands
+# Normal residuals whose sizes scatter less than this come from one steady background.
+_STEADY_SCATTER_DB = 1.75
+_ROUGHNESS_POWER = 0.7  # under 1, since a fault's own tones make a residual rough too
 _TINY = 1e-6
 
 
@@ -36,6 +39,9 @@ class MatchedFilters:
         # Whitening weakens the shapes that normal sound makes too.
         kept = np.vecdot(self._shapes.T @ self._precision, self._shapes.T)
         self._energies = self._shapes**2 * np.sqrt(kept / np.sum(self._shapes**2, axis=0))
+        _, sizes = self._whiten(normal, held_out=True)
+        self._noise_per_roughness = np.exp(np.log(sizes / _roughness(normal)).mean())
+        self._steadiness = 1 / (1 + (np.std(10 * np.log10(sizes)) / _STEADY_SCATTER_DB) ** 4)
 
     def log_odds(self, residuals: Floats, fault_sizes: Floats, *, held_out: bool = False) -> Floats:
         """The log likelihood ratio of some fault against none. Under 0 for most normal sound.
@@ -43,11 +49,11 @@ class MatchedFilters:
         `fault_sizes` say how far a fault would move each band. With `held_out`, the residuals are
         the normal ones, each judged as if it had not been learnt.
         """
-        whitened = residuals @ self._precision
-        if held_out:
-            whitened /= 1 - self._leverage
-        # The noise is each residual's own, so one that fits badly everywhere proves little.
-        noise = np.mean(whitened * residuals, axis=1, keepdims=True) + _TINY
+        whitened, size = self._whiten(residuals, held_out)
+        # Where the background changes, a residual that is large everywhere is most likely a new
+        # one, and all of it is noise. Where it never did, only the residual's roughness is.
+        steady_noise = self._noise_per_roughness * _roughness(residuals)
+        noise = steady_noise**self._steadiness * size ** (1 - self._steadiness)
         match = (whitened * fault_sizes) @ self._shapes / noise
         energy = fault_sizes**2 @ self._energies / noise
         # A fault's amplitude is normal about +1 or -1, and is integrated out.
@@ -57,6 +63,19 @@ class MatchedFilters:
         highest = np.maximum(rises, falls).max(axis=1, keepdims=True)
         odds = np.exp(rises - highest) + _FALL_ODDS * np.exp(falls - highest)
         return np.asarray(highest[:, 0] + np.log(odds / np.sqrt(spread) @ self._prior))
+
+    def _whiten(self, residuals: Floats, held_out: bool) -> tuple[Floats, Floats]:
+        """And each residual's size: its squared Mahalanobis distance, per band."""
+        whitened = residuals @ self._precision
+        if held_out:
+            whitened /= 1 - self._leverage
+        return whitened, np.mean(whitened * residuals, axis=1, keepdims=True) + _TINY
+
+
+def _roughness(residuals: Floats) -> Floats:
+    """Of the steps from band to band. They grow when lines move, as they do with the speed."""
+    steps = np.diff(residuals, axis=1)
+    return np.asarray((np.mean(steps**2, axis=1, keepdims=True) + _TINY) ** _ROUGHNESS_POWER)
 
 
 def gaussian_windows(bands: int, centres: NDArray[np.number], width_bands: float) -> Floats:

@@ -14,15 +14,16 @@ _DRIVER_GAP_BANDS = 4
 
 _NEIGHBOURS = 6
 _TONE_WEIGHT = 0.2  # of a band's strongest line, which may be too weak to lift the band
-_GAIN_WEIGHT = 0.5  # of the overall level: a louder machine, or only a louder day
+_GAIN_WEIGHT = 0.25  # of the overall level: a louder machine, or only a louder day
+_SMOOTHING_BANDS = 2.0
 _FLOOR_QUANTILE = 0.01
 _FAULT_DB = 4.0  # a faint fault, in a band where only the machine is heard
 _SHAPE_WEIGHT = 0.8  # a fault's shape, or its absence, scales a distance by 3.5 at most
-_RHYTHM_DEVIATIONS = 4.0  # count as much as a distance of 1
-_USUAL = 0.45  # what normal sound comes to, which has no fault's shape
+_KNOCKING_DEVIATIONS = 4.0  # count as much as a distance of 1
+_USUAL = 0.55  # what normal sound comes to, which has no fault's shape
 # Long recordings repeat more closely than this, but so small a change is never worth a visit.
 _LEAST_SCATTER_DB = 0.3
-_LEAST_RHYTHM_SCATTER_DB = 0.15
+_LEAST_KNOCKING_SCATTER_DB = 0.15
 
 
 @dataclass(frozen=True)
@@ -57,9 +58,10 @@ class NeighbourModel:
 
     def __init__(self, examples: Features, groups: NDArray[np.int64] | None = None) -> None:
         self._bands = bands = int(layout.count_bands(examples).min())
-        windows = gaussian_windows(bands, np.arange(bands), 1)
+        windows = gaussian_windows(bands, np.arange(bands), _SMOOTHING_BANDS)
         self._smoothing = windows / windows.sum(axis=0)
-        self._levels, self._rhythm = levels, rhythm = self._levels_db(examples), _rhythm(examples)
+        self._levels = levels = self._levels_db(examples)
+        self._knocking = knocking = _knocking(examples)
         # Backgrounds come and go but only add sound, so the lowest levels are the machine's own.
         self._floor = np.sort(levels, axis=0)[int(_FLOOR_QUANTILE * len(levels))]
         self._plain = _Spectra(_discount_gain(levels))
@@ -74,8 +76,8 @@ class NeighbourModel:
         squares = residuals**2
         self._variances = squares + squares.mean(axis=1, keepdims=True) / 2 + squares.mean(axis=0)
         self._variances += _LEAST_SCATTER_DB**2
-        rhythm_variance = np.mean((rhythm - weights @ rhythm) ** 2, axis=0)
-        self._rhythm_scatter = np.sqrt(rhythm_variance + _LEAST_RHYTHM_SCATTER_DB**2)
+        knocking_variance = np.mean((knocking - weights @ knocking) ** 2, axis=0)
+        self._knocking_scatter = np.sqrt(knocking_variance + _LEAST_KNOCKING_SCATTER_DB**2)
 
         z, fault_sizes, machine_share = self._standardise(levels, weights)
         self._filters = MatchedFilters(z)
@@ -83,7 +85,7 @@ class NeighbourModel:
         two_nearest = np.partition(squared, 1, axis=1)[:, :2]
         self._spacing = two_nearest.mean(axis=1, where=np.isfinite(two_nearest))
         log_odds = self._filters.log_odds(z, fault_sizes, held_out=True)
-        self.normal_scores = self._combine(squared, log_odds, self._new_rhythm(rhythm, weights))
+        self.normal_scores = self._combine(squared, log_odds, self._new_knocking(knocking, weights))
 
     def score(self, features: Features) -> Floats:
         """About 1 for normal sound, and without limit the more it differs."""
@@ -96,7 +98,7 @@ class NeighbourModel:
         scores = self._combine(
             self._smoothed_distances(levels, machine_share),
             self._filters.log_odds(z, fault_sizes),
-            self._new_rhythm(_rhythm(features), weights),
+            self._new_knocking(_knocking(features), weights),
         )
         change_db, bands = levels - weights @ self._levels, _separate_peaks(np.abs(z))
         return Comparison(
@@ -130,24 +132,25 @@ class NeighbourModel:
         smoothed = _discount_gain(levels) @ self._smoothing
         return self._smoothed.squared_distances(smoothed, machine_share**2)
 
-    def _new_rhythm(self, rhythm: Floats, weights: Floats) -> Floats:
-        """How far any carrier's rhythm exceeds that of every neighbour, in its scatter."""
+    def _new_knocking(self, knocking: Floats, weights: Floats) -> Floats:
+        """How far any measure of knocking exceeds that of every neighbour, in its scatter."""
         rows, neighbours = np.nonzero(weights)
         firsts = np.searchsorted(rows, np.arange(len(weights)))
-        excess_db = rhythm - np.maximum.reduceat(self._rhythm[neighbours], firsts)
-        return np.asarray(np.max(excess_db / self._rhythm_scatter, axis=1, initial=0))
+        excess_db = knocking - np.maximum.reduceat(self._knocking[neighbours], firsts)
+        return np.asarray(np.max(excess_db / self._knocking_scatter, axis=1, initial=0))
 
-    def _combine(self, squared: Floats, log_odds: Floats, rhythm: Floats) -> Floats:
+    def _combine(self, squared: Floats, log_odds: Floats, knocking: Floats) -> Floats:
         # Each example's own spacing is its unit, so a rare but normal condition scores 1 too.
         distance = np.sqrt(np.min(squared / self._spacing, axis=1))
         # Real residuals have heavy tails, so very strong odds count no more than strong ones.
         spectrum = distance * np.exp(_SHAPE_WEIGHT * np.arctan(log_odds))
-        return np.asarray(np.hypot(spectrum, (rhythm / _RHYTHM_DEVIATIONS) ** 2) / _USUAL)
+        return np.asarray(np.hypot(spectrum, (knocking / _KNOCKING_DEVIATIONS) ** 2) / _USUAL)
 
 
-def _rhythm(features: Features) -> Floats:
-    """A carrier that the sample rate leaves unmeasured never changes."""
-    return np.nan_to_num(features[:, layout.RHYTHM].astype(np.float64))
+def _knocking(features: Features) -> Floats:
+    """Each carrier's kurtosis and strongest rhythm. One that is not measured never changes."""
+    measures = np.hstack([features[:, layout.IMPULSIVENESS], features[:, layout.RHYTHM]])
+    return np.nan_to_num(measures.astype(np.float64))
 
 
 def _discount_gain(levels: Floats) -> Floats:

@@ -3,7 +3,13 @@ import pytest
 from model_histories import hear
 
 from acoustic_jobs.dsp.spectra import analyse_sensor
-from acoustic_jobs.dsp.spectra.features import BAND_EDGES_HZ, BANDS, RHYTHM, shift_levels
+from acoustic_jobs.dsp.spectra.features import (
+    BAND_EDGES_HZ,
+    BANDS,
+    IMPULSIVENESS,
+    RHYTHM,
+    shift_levels,
+)
 from acoustic_jobs.scoring.model.matched_filters import MatchedFilters
 from acoustic_jobs.scoring.model.neighbours import NeighbourModel
 from acoustic_jobs.simulation.design import draw_design
@@ -90,6 +96,17 @@ def test_a_new_rhythm_is_heard_though_the_spectrum_is_the_same():
     assert model.score(pulsing).min() > 3 * model.score(white_noise(5)).max()
 
 
+def test_knocks_with_no_rhythm_are_heard_though_the_spectrum_is_the_same():
+    rng = np.random.default_rng(1)
+    # Twenty knocks of 2 ms at random times, three times as strong as the noise.
+    gains = 1 + 2 * np.repeat(rng.random((5, 500)) < 0.04, 32, axis=1)
+    clips = (rng.normal(0, 0.01, gains.shape) * gains).astype(np.float32)
+    heard = np.array([analyse_sensor(clip, 16_000, rotation=None).features for clip in clips])
+    model, knocking = NeighbourModel(white_noise(40)), white_noise(5)
+    knocking[:, IMPULSIVENESS] = heard[:, IMPULSIVENESS]
+    assert model.score(knocking).min() > 3 * model.score(white_noise(5)).max()
+
+
 def test_snapshots_of_a_tenth_of_a_second_show_a_hiss():
     model, later = NeighbourModel(white_noise(60, 1600)), white_noise(20, 1600)
     hissing = shift_levels(later, 10.0 * (BAND_EDGES_HZ[:-1] > 2000))
@@ -121,3 +138,27 @@ def test_what_normal_sound_often_does_is_no_sign_of_a_fault():
         for normal in (noise[20:], noise[20:] + rng.normal(size=(280, 1)) * hump)
     )
     assert steady > 5 > swaying
+
+
+def test_a_change_in_every_band_is_a_fault_only_where_the_background_is_steady():
+    rng = np.random.default_rng(0)
+    normal, sizes = rng.normal(size=(300, 76)), np.full((50, 76), 2.0)
+    everywhere = rng.normal(size=(50, 76)) + 4 * np.sin(np.arange(76) / 2)
+    steady, changing = (
+        np.median(MatchedFilters(normal * scale).log_odds(everywhere, sizes))
+        for scale in (1, rng.lognormal(0, 0.5, (300, 1)))
+    )
+    assert steady > 5
+    assert changing < 1
+
+
+def test_lines_that_move_to_the_next_band_are_no_fault():
+    rng = np.random.default_rng(0)
+    filters, sizes = MatchedFilters(rng.normal(size=(300, 76))), np.full((50, 76), 2.0)
+    new_lines = 7 * (np.arange(76) == 40)
+    moved_lines = np.resize([7, -7, 0, 0], 76)
+    new, moved = (
+        np.median(filters.log_odds(rng.normal(size=(50, 76)) + change, sizes))
+        for change in (new_lines, moved_lines)
+    )
+    assert new > 0 > moved
