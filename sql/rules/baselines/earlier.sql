@@ -1,7 +1,7 @@
 -- A regime that begins after a repair, a remount or a change of state would learn a fault as
 -- normal. So it is also compared with a reference from before it began, unless a person has since
--- called it good. Tones and third octaves compare only in the same state and mounting; impacts and
--- overall levels in any.
+-- called it good. Impacts and overall levels compare in any state, tones and third octaves only in
+-- the same one. An accelerometer's third octaves show its mounting's resonance, so need that too.
 INSERT INTO all_baselines BY NAME
 WITH later AS (
     FROM daily_sums
@@ -19,14 +19,20 @@ candidates AS (
         if(old.reference_from > old.repaired_at, old.reference_from, NULL) AS good_from,
         running.* EXCLUDE (stretch_id, day),
         own.state = old.state AND NOT is_unknown AS in_state,
-        in_state AND own.mounting = old.mounting AS is_alike
+        in_state AND own.mounting = old.mounting AS is_alike,
+        -- No other mounting shows tones as finely, even one that was called good.
+        is_alike AND own.measure IN ('tones', 'spectrum') AS is_finest
     FROM (SELECT DISTINCT ON (reference_id) * FROM later) AS own
     INNER JOIN reference_sums AS old USING (machine, sensor, domain, band)
     INNER JOIN running_references AS running
         ON old.reference_id = running.stretch_id AND old.day = running.day
     WHERE
         old.day < own.regime_began - 1
-        AND (is_alike OR own.measure NOT IN ('tones', 'spectrum'))
+        AND CASE own.measure
+            WHEN 'tones' THEN in_state
+            WHEN 'spectrum' THEN if(own.is_felt, is_alike, in_state)
+            ELSE TRUE
+        END
         AND own.reference_from IN (own.repaired_at, old.reference_from)
         AND (running.recordings >= ready_recordings() OR running.days >= ready_days())
     QUALIFY old.day = max(old.day) OVER (PARTITION BY own.reference_id, old.reference_id)
@@ -39,7 +45,9 @@ chosen AS (
     SELECT DISTINCT ON (reference_id, is_alike) * FROM candidates
     WINDOW own AS (PARTITION BY reference_id)
     QUALIFY
-        good_from IS NOT DISTINCT FROM max(good_from) OVER own
+        good_from IS NOT DISTINCT FROM if(
+            is_finest, max(good_from) FILTER (WHERE is_finest) OVER own, max(good_from) OVER own
+        )
         AND (in_state OR ready_on + ready_days() < min(ready_on) FILTER (WHERE in_state) OVER own)
         IS NOT FALSE
     ORDER BY
@@ -50,7 +58,8 @@ chosen AS (
 SELECT
     later.band_day_id,
     chosen.* EXCLUDE (
-        reference_id, old_id, day, ready_on, repaired_at, good_from, is_unknown, in_state, is_alike
+        reference_id, old_id, day, ready_on, repaired_at, good_from, is_unknown, in_state, is_alike,
+        is_finest
     ),
     if(chosen.is_alike, 'before_repair', 'earlier') AS kind,
     TRUE AS is_ready

@@ -13,6 +13,7 @@ WITH gathered AS (
         component,
         measure,
         domain,
+        is_remounted,
         if(yardsticks.is_ready, yardsticks.kind, 'opening') AS basis,
         max({
             'is_main': coalesce(sideband, 0) = 0, 'z': z, 'band': band, 'hz': centre_hz,
@@ -46,7 +47,15 @@ chosen AS (
         coalesce(
             [one FOR one IN lines[:needed] IF one.is_main AND one.z >= evidence_score()][-1],
             lines[1]
-        ) AS line
+        ) AS line,
+        greatest(
+            series_score(scores, needed),
+            least(
+                coalesce(list_sum(new_scores) / pooled_lines(), 0),
+                faint_score() * coalesce(new_scores[2], 0)
+            ),
+            coalesce(sufficient_z, 0)
+        ) AS lines_score
     FROM gathered
     INNER JOIN faults USING (fault)
 )
@@ -62,16 +71,10 @@ SELECT
     line.miss_bins,
     line.offset_percent,
     list_avg(rises_db[:needed]) AS rise_db,
-    greatest(
-        series_score(scores, needed),
-        least(
-            coalesce(list_sum(new_scores) / pooled_lines(), 0),
-            faint_score() * coalesce(new_scores[2], 0)
-        ),
-        coalesce(sufficient_z, 0)
-    ) AS score,
-    greatest(series_score(day_scores, needed), score) AS day_score,
-    scores[1] AS peak_score
+    -- A sensor's new place can lift a tone by any amount, so that is a candidate at most.
+    if(is_remounted, 0, lines_score) AS score,
+    if(is_remounted, 0, greatest(series_score(day_scores, needed), score)) AS day_score,
+    if(is_remounted, lines_score, scores[1]) AS peak_score
 FROM chosen
 WHERE day_score >= faint_score() OR peak_score >= candidate_score();
 
