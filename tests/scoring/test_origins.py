@@ -181,6 +181,10 @@ def histories():
         .set(ONSET, in_baseline=False),
         moved(tone("moved_then_standing")).set(ONSET + 2, in_baseline=False).gain(-10, ONSET + 2),
         fan("standing").set(ONSET, in_baseline=False).gain(-10, ONSET),
+        fan("standing_in_a_new_hall")
+        .set(ONSET, in_baseline=False)
+        .gain(-10, ONSET)
+        .model(3, 6000, 7, ONSET),
         fan("level_not_felt").overall(14, ONSET).put("centre_hz", ["broadband"], None, "frequency"),
         fan("level_not_felt", "acc"),
         fan("since_noon").whistle(2000, 12, 10.5),
@@ -227,6 +231,7 @@ def hall():
         ("moved_and_unlearnt", "sensor_moved", "check_sensor"),
         ("moved_while_unlearnt", "sensor_moved", "check_sensor"),
         ("hall_while_unlearnt", "background", "watch"),
+        ("standing_in_a_new_hall", "background", "watch"),
         ("level_not_felt", "not_felt", "ok"),
         ("switched_over_a_tone", "comes_and_goes", "watch"),
         ("grown_next_door", "heard_elsewhere", "ok"),

@@ -74,7 +74,9 @@ WITH profiled AS (
             profile.fall_db,
             if(profile.is_uneven, moved_microphone_db(), 0)
         ) AS moved_db,
-        background_reach_ratio() * profile.background_db AS lifted_db
+        -- With the machine's own sound gone, all that is heard is background.
+        if(today.change_db IS NULL, 'inf', background_reach_ratio() * profile.background_db)
+            AS lifted_db
     FROM sensor_days AS today
     ASOF LEFT JOIN (
         FROM sensor_days
