@@ -106,6 +106,9 @@ def judge_running(
     stopped &= ~(moments.any(evidence.silent) & ~has_level & ~tach_works & log_works)
     dead_sensor = (sound.own_drop_db >= DEAD_UNDER_DB) & ~stopped
     lines_are_missing = (sound.lines_gone & sound.lines_reliable) | sound.lines_doubtful
+    # A start or a stop is quieter, and smears the lines so that the sound cannot tell of them.
+    is_fainter = (sound.latest_drop_db >= SLIGHTLY_UNDER_DB) & ~long_stopped
+    lines_are_missing |= ~lines & sound.lines_reliable & is_fainter
     former_drop_db = _former_drop_db(evidence, past, sound)
     may_still_stand = _may_still_stand(evidence, past, lines, moments.least(former_drop_db))
     # A sensor that was taken off for the work may have been left unplugged.

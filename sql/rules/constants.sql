@@ -97,6 +97,8 @@ CREATE TEMP MACRO returning_bins() AS 36;
 CREATE TEMP MACRO bin_minutes() AS 10;
 -- A gap counts as this much running at most, so that a weekend does not empty a day's window.
 CREATE TEMP MACRO longest_gap_hours() AS 8;
+-- A machine may stand for a weekend without anyone logging it.
+CREATE TEMP MACRO long_stop_hours() AS 72;
 -- A departure has ended after this much quiet.
 CREATE TEMP MACRO recovery_hours() AS 48;
 -- Further from the speed at which it was heard, the room may hide it.

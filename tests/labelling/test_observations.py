@@ -420,3 +420,14 @@ def test_a_neighbours_lines_at_a_new_speed_do_not_teach_a_standstill_as_normal()
     slow = [(lines(-46, rpm=500), lines(-46, rpm=500))] * 3
     assert label(settings, ran + stands)["in_baseline"][-6:] == [False] * 6
     assert label(settings, ran + slow)["in_baseline"][-6:] == [True] * 6
+
+
+def test_a_start_or_a_stop_with_no_tachometer_is_not_learnt():
+    def unsure(level):
+        return speedless(level, rpm=1500)
+
+    log = [(hours, "load", 80) for hours in range(0, 120, 12)]
+    rows = label(NOMINAL, [*[lines()] * 20, unsure(-25), unsure(-21), lines(-25)], log)
+    assert rows["in_baseline"][-3:] == [False, True, True]
+    # No stop is so long, so this is the machine's sound now.
+    assert label(NOMINAL, [lines()] * 20 + [unsure(-25)] * 80, log)["in_baseline"][-1]

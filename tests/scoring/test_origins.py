@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from band_histories import BPFO, GEOMETRY, ONSET, THIRDS, History, Scored, recording
+from band_histories import BPFO, DAYS, GEOMETRY, ONSET, THIRDS, History, Scored, recording
 
 VARIED = {"rpm_sd": 0.003}
 NEAR_MIC = f'bearings.main = {{ {GEOMETRY}, sensor = "mic" }}'
@@ -185,6 +185,10 @@ def histories():
         .set(ONSET, in_baseline=False)
         .gain(-10, ONSET)
         .model(3, 6000, 7, ONSET),
+        fan("weekend").set(DAYS - 2.5, in_baseline=False).model(3, 300, -15, DAYS - 2.5),
+        fan("silent_for_longer").set(ONSET - 2, in_baseline=False).model(3, 300, -15, ONSET - 2),
+        fan("silent_but_turning").model(3, 300, -15, DAYS - 2.5),
+        fan("hiss_hides_lines").set(DAYS - 2.5, in_baseline=False).model(3, 5000, 15, DAYS - 2.5),
         fan("level_not_felt").overall(14, ONSET).put("centre_hz", ["broadband"], None, "frequency"),
         fan("level_not_felt", "acc"),
         fan("since_noon").whistle(2000, 12, 10.5),
@@ -320,6 +324,12 @@ def test_no_reason_reaches_further_than_it_should(plant, machine, fault):
 def test_a_day_on_which_the_machine_may_have_stood_says_nothing_of_its_sensor(plant):
     assert plant.status("standing") == "ok"
     assert plant.status("moved_then_standing") == "check_sensor"
+
+
+def test_missing_sound_is_no_news_for_a_weekend_if_the_machine_may_have_stood(plant):
+    assert plant.status("weekend") == "ok"
+    assert plant.status("silent_for_longer") == plant.status("silent_but_turning") == "watch"
+    assert plant.status("hiss_hides_lines") == "alarm"
 
 
 def test_what_is_surely_the_machines_own_opens_sooner(plant):

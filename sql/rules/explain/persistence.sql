@@ -55,6 +55,8 @@ WITH by_bin AS (
         }) AS line
     FROM detections
     INNER JOIN binned_observations USING (machine, sensor, path, observed_at)
+    -- Sound that is missing from a machine that may be standing is no news.
+    WHERE (measure = 'model' AND may_stand AND rise_db < 0) IS NOT TRUE
     GROUP BY ALL
 ),
 

@@ -15,6 +15,11 @@ WHERE time <= getvariable('through');
 CREATE TEMP TABLE binned_observations AS
 SELECT
     COLUMNS('^(machine|sensor|path|observed_at|day|state|mounting|repaired_at|rpm|speed_source)$'),
+    NOT in_baseline AND hours_between(
+        max(observed_at) FILTER (WHERE in_baseline)
+            OVER (PARTITION BY machine, sensor ORDER BY observed_at),
+        observed_at
+    ) < long_stop_hours() AS may_stand,
     min(observed_at) OVER (PARTITION BY machine, path) AS recorded_at,
     time_bucket(
         to_minutes(bin_minutes()),
