@@ -106,9 +106,7 @@ def judge_running(
     stopped &= ~(moments.any(evidence.silent) & ~has_level & ~tach_works & log_works)
     dead_sensor = (sound.own_drop_db >= DEAD_UNDER_DB) & ~stopped
     lines_are_missing = (sound.lines_gone & sound.lines_reliable) | sound.lines_doubtful
-    # A start or a stop is quieter, and smears the lines so that the sound cannot tell of them.
-    is_fainter = (sound.latest_drop_db >= SLIGHTLY_UNDER_DB) & ~long_stopped
-    lines_are_missing |= ~lines & sound.lines_reliable & is_fainter
+    lines_are_missing |= _may_start_or_stop(evidence, past, sound)
     former_drop_db = _former_drop_db(evidence, past, sound)
     may_still_stand = _may_still_stand(evidence, past, lines, moments.least(former_drop_db))
     # A sensor that was taken off for the work may have been left unplugged.
@@ -158,9 +156,20 @@ def _is_fresh(evidence: RunningEvidence) -> Flags:
 def _may_still_stand(evidence: RunningEvidence, past: Past, lines: Flags, drop_db: Levels) -> Flags:
     """Work is done at a standstill, and a new period has no usual level yet to tell that by."""
     # Noise can pass for shaft lines once, but hardly twice in a row.
-    found, every = lines.astype(np.float64), np.ones_like(lines)
-    had_lines = latest_levels(found, every, evidence.sensor, past.of("had lines")) > 0
+    had_lines = _held_last_time(evidence, past, "had lines", lines)
     return np.asarray(_is_fresh(evidence) & (drop_db >= FAR_UNDER_DB) & ~(lines & had_lines))
+
+
+def _may_start_or_stop(evidence: RunningEvidence, past: Past, sound: SoundEvidence) -> Flags:
+    """That is quieter, and smears the lines. Twice in a row, it is more likely a light load."""
+    is_faint = ~sound.lines & sound.lines_reliable & (sound.latest_drop_db >= SLIGHTLY_UNDER_DB)
+    return np.asarray(is_faint & ~_held_last_time(evidence, past, "was faint", is_faint))
+
+
+def _held_last_time(evidence: RunningEvidence, past: Past, name: str, flags: Flags) -> Flags:
+    """Whether the flag was set on the same sensor's previous row."""
+    values, every = flags.astype(np.float64), np.ones_like(flags)
+    return latest_levels(values, every, evidence.sensor, past.of(name)) > 0
 
 
 def _below_background(evidence: RunningEvidence, past: Past, stopped: Flags) -> Flags:

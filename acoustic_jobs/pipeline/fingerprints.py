@@ -12,7 +12,7 @@ from acoustic_jobs.lake.tables.models import METHOD
 from acoustic_jobs.scoring.rule_files import MACHINE_RULES, rules_version
 
 # Raise this when a change to labels or bands should rebuild lakes between two releases.
-RULES_VERSION = 4
+RULES_VERSION = 5
 
 
 def fingerprint(*values: Any) -> str:

@@ -429,5 +429,5 @@ def test_a_start_or_a_stop_with_no_tachometer_is_not_learnt():
     log = [(hours, "load", 80) for hours in range(0, 120, 12)]
     rows = label(NOMINAL, [*[lines()] * 20, unsure(-25), unsure(-21), lines(-25)], log)
     assert rows["in_baseline"][-3:] == [False, True, True]
-    # No stop is so long, so this is the machine's sound now.
-    assert label(NOMINAL, [lines()] * 20 + [unsure(-25)] * 80, log)["in_baseline"][-1]
+    light_load = label(NOMINAL, [lines()] * 20 + [unsure(-25)] * 4, log)
+    assert light_load["in_baseline"][-4:] == [False, True, True, True]

@@ -189,8 +189,20 @@ def histories():
         fan("silent_for_longer").set(ONSET - 2, in_baseline=False).model(3, 300, -15, ONSET - 2),
         fan("silent_but_turning").model(3, 300, -15, DAYS - 2.5),
         fan("hiss_hides_lines").set(DAYS - 2.5, in_baseline=False).model(3, 5000, 15, DAYS - 2.5),
+        fan("falls_and_rises")
+        .set(DAYS - 2.5, in_baseline=False)
+        .model(3, 300, -15, DAYS - 2.5, fall_db=-14),
+        fan("squeals_as_it_seizes")
+        .set(ONSET, in_baseline=False)
+        .gain(-10, ONSET)
+        .model(10, 4000, 30, ONSET),
         fan("level_not_felt").overall(14, ONSET).put("centre_hz", ["broadband"], None, "frequency"),
         fan("level_not_felt", "acc"),
+        fan("hiss_buries_lines").set(ONSET, in_baseline=False).noise(25, ONSET),
+        moved(fan("moved_to_a_loud_tone")).overall(13, ONSET),
+        moved(fan("moved_and_roaring")).gain(13, ONSET),
+        fan("whistle_over_a_hall").noise(6, ONSET).whistle(4000, 15, ONSET),
+        fan("whistle_over_a_hall", "acc"),
         fan("since_noon").whistle(2000, 12, 10.5),
         fan("odd_recording").model(1.5, 2000, 2, ONSET, 10.9).model(1.5, 2000, 8, 10.9),
     ]
@@ -236,7 +248,6 @@ def hall():
         ("moved_while_unlearnt", "sensor_moved", "check_sensor"),
         ("hall_while_unlearnt", "background", "watch"),
         ("standing_in_a_new_hall", "background", "watch"),
-        ("level_not_felt", "not_felt", "ok"),
         ("switched_over_a_tone", "comes_and_goes", "watch"),
         ("grown_next_door", "heard_elsewhere", "ok"),
         ("shared_whistle", "heard_elsewhere", "ok"),
@@ -329,7 +340,24 @@ def test_a_day_on_which_the_machine_may_have_stood_says_nothing_of_its_sensor(pl
 def test_missing_sound_is_no_news_for_a_weekend_if_the_machine_may_have_stood(plant):
     assert plant.status("weekend") == "ok"
     assert plant.status("silent_for_longer") == plant.status("silent_but_turning") == "watch"
-    assert plant.status("hiss_hides_lines") == "alarm"
+    assert plant.status("falls_and_rises") == "watch"
+
+
+@pytest.mark.parametrize(
+    "machine", ["hiss_hides_lines", "hiss_buries_lines", "squeals_as_it_seizes"]
+)
+def test_a_gross_rise_alarms_though_the_machine_may_be_standing(plant, machine):
+    assert plant.status(machine) == "alarm"
+
+
+def test_an_accelerometer_need_not_feel_a_leak(plant):
+    assert plant.status("level_not_felt") == "alarm"
+    assert plant.status("whistle_over_a_hall") == "watch"
+
+
+def test_a_move_may_lift_the_overall_level_by_a_tone_but_not_by_noise(plant):
+    assert plant.status("moved_to_a_loud_tone") == "check_sensor"
+    assert plant.status("moved_and_roaring") == "alarm"
 
 
 def test_what_is_surely_the_machines_own_opens_sooner(plant):

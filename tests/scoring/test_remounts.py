@@ -24,6 +24,7 @@ def histories():
         misaligned("repair_did_not_help").repair(20),
         misaligned("grows").rise(["2x"], 5, 30),
         misaligned("within_a_rooms_reach", by_db=17),
+        misaligned("grows_a_little", by_db=17).rise(["2x"], 7, 30),
         misaligned("called_good").call_good(12, 16),
         misaligned("called_good_and_repaired").call_good(12, 16).repair(20),
         misaligned("repaired").rise(["2x"], -24, 20).repair(20),
@@ -74,3 +75,7 @@ def test_growth_after_the_remount_still_alarms(plant):
 
 def test_a_failed_repair_is_judged_in_its_own_mounting(plant):
     assert plant.status("good_long_ago") == "alarm"
+
+
+def test_what_the_remount_added_does_not_count_towards_severity(plant):
+    assert plant.alarms("grows_a_little", "severity") == ["slight"]

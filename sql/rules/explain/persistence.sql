@@ -14,6 +14,7 @@ SELECT
     round(driver_hz[1]::DOUBLE, 1) AS centre_hz,
     round(driver_db[1]::DOUBLE, 2) AS rise_db,
     round(-list_min(driver_db)::DOUBLE, 2) AS fall_db,
+    list_max(driver_db) <= 0 AS only_falls,
     0 AS strength_db
 FROM stored.model_scores AS model
 WHERE getvariable('with_model') AND model.score >= threshold * model_quiet_share();
@@ -56,7 +57,7 @@ WITH by_bin AS (
     FROM detections
     INNER JOIN binned_observations USING (machine, sensor, path, observed_at)
     -- Sound that is missing from a machine that may be standing is no news.
-    WHERE (measure = 'model' AND may_stand AND rise_db < 0) IS NOT TRUE
+    WHERE (only_falls AND may_stand) IS NOT TRUE
     GROUP BY ALL
 ),
 

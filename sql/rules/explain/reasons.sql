@@ -28,7 +28,7 @@ situated AS (
         (is_broad OR (measure = 'level' AND shows_lines))
         AND line.rise_db < background_reach_db AS fits_background,
         can_feel AND NOT faults.is_airborne
-        AND (measure IN ('tones', 'level') OR line.centre_hz < hum_hz())
+        AND (measure = 'tones' OR line.centre_hz < hum_hz())
         AND coalesce(parts.nearest_sensor, '') != behaviours.sensor
         AND NOT bool_or(sensors.is_felt)
             OVER (PARTITION BY machine, day, fault, component)
@@ -73,9 +73,15 @@ explained AS (
             WHEN is_hum THEN 'mains_hum'
             WHEN is_telling THEN if(ignores_shaft AND NOT is_own, 'ignores_shaft', NULL)
             WHEN (is_felt OR NOT is_own) AND origin IS NOT NULL THEN origin
-            WHEN NOT is_own AND fits_background AND is_hall THEN 'heard_elsewhere'
+            -- What stands far above the rest of a louder hall may be a leak or a whistle.
             WHEN
-                (is_broad OR measure = 'tones') AND line.rise_db < moved_reach_db
+                NOT is_own AND fits_background AND is_hall
+                AND line.rise_db < gross_rise_db() + if(measure = 'spectrum', 0, change_db)
+                THEN 'heard_elsewhere'
+            -- With the noise as it was, it is a tone that lifts the overall level.
+            WHEN
+                measure != 'knocking' AND line.rise_db < moved_reach_db
+                AND (measure != 'level' OR change_db < background_rise_db())
                 THEN 'sensor_moved'
             -- A move lowers some bands as far as it lifts others, on top of any change of gain.
             WHEN

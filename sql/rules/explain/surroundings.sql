@@ -74,9 +74,9 @@ WITH profiled AS (
             profile.fall_db,
             if(profile.is_uneven, moved_microphone_db(), 0)
         ) AS moved_db,
-        -- With the machine's own sound gone, all that is heard is background.
-        if(today.change_db IS NULL, 'inf', background_reach_ratio() * profile.background_db)
-            AS lifted_db
+        background_reach_ratio() * profile.background_db AS lifted_db,
+        -- Where the machine's own sound is in doubt, only a gross rise is more than the hall.
+        if(today.background_db IS NULL, gross_rise_db(), NULL) AS unmeasured_db
     FROM sensor_days AS today
     ASOF LEFT JOIN (
         FROM sensor_days
@@ -91,7 +91,7 @@ SELECT
     coalesce(change, lag(change) OVER days) AS recent_change,
     -- How far a move, or a louder hall, could have lifted one band.
     max(moved_db) OVER (days ROWS 1 PRECEDING) AS moved_reach_db,
-    max(lifted_db) OVER (days ROWS 1 PRECEDING) AS background_reach_db,
+    greatest(max(lifted_db) OVER (days ROWS 1 PRECEDING), unmeasured_db) AS background_reach_db,
     count(change) OVER (days ROWS 2 PRECEDING) >= changed_days() AS has_lasted,
     bool_or(is_felt) OVER machine_day AS can_feel,
     NOT is_felt AND change = 'noisier' AND (

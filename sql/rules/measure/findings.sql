@@ -21,9 +21,11 @@ WITH strongest AS (
                 ELSE fault
             END AS fault
         ),
-        -- The rolling baseline has learnt the first part of a slow rise.
-        round(max(detections.rise_db) FILTER (WHERE basis != 'rolling') OVER same, 2)
-            AS whole_rise_db,
+        -- The rolling baseline has learnt the first part of a slow rise. A rise across a remount
+        -- has no score, and is no measure of the fault.
+        round(
+            max(detections.rise_db) FILTER (WHERE basis != 'rolling' AND day_score > 0) OVER same, 2
+        ) AS whole_rise_db,
         sidebands_db,
         scored.* EXCLUDE (observation_id)
     FROM detections

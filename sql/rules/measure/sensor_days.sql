@@ -37,6 +37,7 @@ by_regime AS (
         sensor,
         day,
         max(n) AS n,
+        max(recordings) > 0 AS is_learnt,
         bool_or(is_felt) AS is_felt,
         median(fit_sd_db) FILTER (WHERE is_spectrum) / sqrt(max(n)) AS error_db,
         median(abs(step_db)) FILTER (WHERE is_spectrum AND kind = 'reference') AS ripple_db,
@@ -52,8 +53,8 @@ by_regime AS (
     FROM changes
     GROUP BY machine, sensor, day, regime_id
     -- A machine that may be standing, and whose own sound has gone, says nothing of its sensor.
-    QUALIFY max(recordings) > 0 OR (
-        max(max(recordings)) OVER (PARTITION BY machine, sensor, day) = 0
+    QUALIFY is_learnt OR (
+        NOT bool_or(is_learnt) OVER (PARTITION BY machine, sensor, day)
         AND least(tones_db, noise_db[2]) > -learnt_within_db()
     )
 ),
@@ -65,8 +66,11 @@ profiles AS (
         day,
         round(weighted_avg(noise_db[2], n), 1) AS change_db,
         round(max(ripple_db), 2) AS ripple,
-        round(weighted_avg(greatest(lasting_db, noise_db[2] - greatest(tones_db, 0)), n), 1)
-            AS background_db,
+        if(
+            bool_or(is_learnt),
+            round(weighted_avg(greatest(lasting_db, noise_db[2] - greatest(tones_db, 0)), n), 1),
+            NULL
+        ) AS background_db,
         round(weighted_avg(fall_db, n), 1) AS fall_db,
         -- A louder hall has a colour of its own, which leaves the machine's tones alone.
         NOT bool_or(is_felt) AND max(ripple_db - error_db / 2) > uneven_ripple_db()
