@@ -43,6 +43,7 @@ PHRASES = REASONS | {
     "no_lines": " With no speed, or too few turns, only levels and knocking are judged.",
     "walk_round": " It is not recorded daily, so a fault takes two to four visits to show.",
     "outside": " A sound at {} is not its own.",
+    "level_outside": " The rise of its overall level is not its own.",
     "confirmed": "Confirmed on {}, and not yet repaired. ",
     "repair_unmeasured": "Repaired on {}, but not yet measured again. Before: ",
     "sisters": "{0}, perhaps: band {1} is {2:.0f} dB above its sister machines at sensor {3}.",

@@ -22,6 +22,10 @@ def moved(history, ripple_db=4):
     return history.hiss(THIRDS[::2], ripple_db / 2, ONSET).hiss(THIRDS[1::2], -ripple_db / 2, ONSET)
 
 
+def louder_overall(name, by_db, since):
+    return fan(name).overall(by_db, since).put("centre_hz", ["broadband"], None, "frequency")
+
+
 def half_the_day(history, on_at_midnight=True):
     is_on = (history.day % 0.5 > 0.24) == on_at_midnight
     return history.rise(["1x"], 15 * is_on, ONSET - 1)
@@ -196,8 +200,10 @@ def histories():
         .set(ONSET, in_baseline=False)
         .gain(-10, ONSET)
         .model(10, 4000, 30, ONSET),
-        fan("level_not_felt").overall(14, ONSET).put("centre_hz", ["broadband"], None, "frequency"),
+        louder_overall("level_not_felt", 14, ONSET),
         fan("level_not_felt", "acc"),
+        louder_overall("leak_in_a_new_state", 20, 4).set(4, state="peak"),
+        fan("leak_in_a_new_state", "acc").set(4, state="peak"),
         fan("hiss_buries_lines").set(ONSET, in_baseline=False).noise(25, ONSET),
         moved(fan("moved_to_a_loud_tone")).overall(13, ONSET),
         moved(fan("moved_and_roaring")).gain(13, ONSET),
@@ -247,6 +253,7 @@ def hall():
         ("moved_and_unlearnt", "sensor_moved", "check_sensor"),
         ("moved_while_unlearnt", "sensor_moved", "check_sensor"),
         ("hall_while_unlearnt", "background", "watch"),
+        ("level_not_felt", "not_felt", "ok"),
         ("standing_in_a_new_hall", "background", "watch"),
         ("switched_over_a_tone", "comes_and_goes", "watch"),
         ("grown_next_door", "heard_elsewhere", "ok"),
@@ -351,7 +358,7 @@ def test_a_gross_rise_alarms_though_the_machine_may_be_standing(plant, machine):
 
 
 def test_an_accelerometer_need_not_feel_a_leak(plant):
-    assert plant.status("level_not_felt") == "alarm"
+    assert plant.status("leak_in_a_new_state") == "alarm"
     assert plant.status("whistle_over_a_hall") == "watch"
 
 
@@ -427,6 +434,9 @@ def test_an_ok_machine_says_what_it_hears(plant):
         None,
         None,
         "No sign of a fault. A sound at 20.0 Hz is not its own. Other machines hear it too.",
+    )
+    assert "The rise of its overall level is not its own." in plant.status(
+        "level_not_felt", "summary"
     )
 
 

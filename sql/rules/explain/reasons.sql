@@ -27,8 +27,13 @@ situated AS (
         -- its.
         (is_broad OR (measure = 'level' AND shows_lines))
         AND line.rise_db < background_reach_db AS fits_background,
+        -- With the noise as it was, it is a tone that lifts the overall level. Its own band is
+        -- judged too, except in another state or mounting.
+        measure = 'level' AND change_db < background_rise_db() AS is_tonal,
         can_feel AND NOT faults.is_airborne
-        AND (measure = 'tones' OR line.centre_hz < hum_hz())
+        AND (
+            measure = 'tones' OR line.centre_hz < hum_hz() OR (is_tonal AND line.basis != 'earlier')
+        )
         AND coalesce(parts.nearest_sensor, '') != behaviours.sensor
         AND NOT bool_or(sensors.is_felt)
             OVER (PARTITION BY machine, day, fault, component)
@@ -78,10 +83,8 @@ explained AS (
                 NOT is_own AND fits_background AND is_hall
                 AND line.rise_db < gross_rise_db() + if(measure = 'spectrum', 0, change_db)
                 THEN 'heard_elsewhere'
-            -- With the noise as it was, it is a tone that lifts the overall level.
             WHEN
-                measure != 'knocking' AND line.rise_db < moved_reach_db
-                AND (measure != 'level' OR change_db < background_rise_db())
+                (is_broad OR is_tonal OR measure = 'tones') AND line.rise_db < moved_reach_db
                 THEN 'sensor_moved'
             -- A move lowers some bands as far as it lifts others, on top of any change of gain.
             WHEN

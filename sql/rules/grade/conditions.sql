@@ -202,7 +202,15 @@ SELECT
     line.centre_hz AS cited_hz,
     if(
         is_outside,
-        concat(words('ok'), format(words('outside'), hertz(line.centre_hz)), words(reason)),
+        concat(
+            words('ok'),
+            if(
+                measure = 'level',
+                words('level_outside'),
+                format(words('outside'), hertz(line.centre_hz))
+            ),
+            words(reason)
+        ),
         concat(
             'Possible ',
             lower(fault_words(fault, component)[1]),
