@@ -15,7 +15,8 @@ REASONS = {
     "mains_hum": " It is mains hum, so check the sensor's cable and its earth.",
     "comes_and_goes": " It comes and goes, so it may be a neighbour's.",
     "sensor_moved": " The sensor may have moved.",
-    "remounted": " If the sensor's new place explains that, record a known_good period.",
+    "new_state_or_mounting": " If the new state or mounting explains that, record a known_good "
+    "period.",
     "background": " The whole background has changed.",
     "explained_before": " It had another explanation until lately, and has not changed since.",
     "still_learning": " It is not yet known how much its load or warming up may add.",

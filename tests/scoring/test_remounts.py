@@ -1,5 +1,6 @@
-"""A fault that only raises tones, and arrives together with a remount."""
+"""A fault that only raises tones, and arrives together with a remount or a new state."""
 
+import numpy as np
 import pytest
 from band_histories import History, Scored
 
@@ -16,8 +17,22 @@ def misaligned(name, sensor="mic", by_db=24):
     return remounted(name, sensor).rise(["2x"], by_db, REMOUNT)
 
 
+def in_new_state(name, sensor="mic", faster=1):
+    """A fan's sound grows with the fifth power of its speed."""
+    history = remounted(name, sensor).set(mounting="initial").set(REMOUNT, state="peak")
+    history.centre_hz[history.during(REMOUNT)] *= faster
+    return history.set(REMOUNT, rpm=1500 * faster).gain(50 * np.log10(faster), REMOUNT)
+
+
 def histories():
     return [
+        in_new_state("new_load").rise(["2x"], 24, REMOUNT),
+        in_new_state("new_load_felt", "acc").rise(["2x"], 24, REMOUNT),
+        in_new_state("new_load_whistles").whistle(2000, 24, REMOUNT),
+        in_new_state("within_a_loads_reach").rise(["2x"], 17, REMOUNT),
+        in_new_state("three_times_as_fast", faster=3),
+        in_new_state("new_speed", faster=1.5).rise(["2x"], 24, REMOUNT),
+        in_new_state("new_load_called_good").rise(["2x"], 24, REMOUNT).call_good(12, 16),
         misaligned("heard"),
         misaligned("felt", "acc"),
         remounted("whistle").whistle(2000, 24, REMOUNT),
@@ -47,6 +62,11 @@ def plant():
         ("felt", "misalignment"),
         ("whistle", "unexplained"),
         ("repair_did_not_help", "misalignment"),
+        ("other_state", "misalignment"),
+        ("new_load", "misalignment"),
+        ("new_speed", "misalignment"),
+        ("new_load_felt", "misalignment"),
+        ("new_load_whistles", "unexplained"),
     ],
 )
 def test_ten_times_the_amplitude_stays_on_watch(plant, machine, fault):
@@ -55,17 +75,18 @@ def test_ten_times_the_amplitude_stays_on_watch(plant, machine, fault):
     assert (status, named) == ("watch", fault)
     assert "24 dB above the reference of an earlier state or mounting" in summary
     assert "record a known_good period" in summary
-    assert plant.reasons(machine, since=DAYS - 2) == {"remounted"}
+    assert plant.reasons(machine, since=DAYS - 2) == {"new_state_or_mounting"}
 
 
 @pytest.mark.parametrize(
     "machine",
     [
         *("within_a_rooms_reach", "called_good", "called_good_and_repaired", "repaired"),
-        *("other_state", "one_of_looseness_lines", "magnet_rings"),
+        *("one_of_looseness_lines", "magnet_rings", "within_a_loads_reach"),
+        *("three_times_as_fast", "new_load_called_good"),
     ],
 )
-def test_what_the_new_place_or_a_person_accounts_for_is_ok(plant, machine):
+def test_what_the_change_or_a_person_accounts_for_is_ok(plant, machine):
     assert plant.status(machine) == "ok"
 
 

@@ -1,7 +1,7 @@
 -- A regime that begins after a repair, a remount or a change of state would learn a fault as
 -- normal. So it is also compared with a reference from before it began, unless a person has since
--- called it good. Impacts and overall levels compare in any state, tones and third octaves only in
--- the same one. An accelerometer's third octaves show its mounting's resonance, so need that too.
+-- called it good. An accelerometer's third octaves show resonances, which each mounting and state
+-- bring out differently, so they compare only with the same ones.
 INSERT INTO all_baselines BY NAME
 WITH later AS (
     FROM daily_sums
@@ -28,11 +28,7 @@ candidates AS (
         ON old.reference_id = running.stretch_id AND old.day = running.day
     WHERE
         old.day < own.regime_began - 1
-        AND CASE own.measure
-            WHEN 'tones' THEN in_state
-            WHEN 'spectrum' THEN if(own.is_felt, is_alike, in_state)
-            ELSE TRUE
-        END
+        AND (is_alike OR NOT own.is_felt OR own.measure IS DISTINCT FROM 'spectrum')
         AND own.reference_from IN (own.repaired_at, old.reference_from)
         AND (running.recordings >= ready_recordings() OR running.days >= ready_days())
     QUALIFY old.day = max(old.day) OVER (PARTITION BY own.reference_id, old.reference_id)

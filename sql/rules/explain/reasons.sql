@@ -129,7 +129,7 @@ SELECT
         WHEN doubts >= recent_bins * (1 - lasting_share()) THEN last_nuisance
         WHEN line.basis = 'opening' AND whole_rise_db < gross_rise_db() THEN 'still_learning'
         WHEN is_telling THEN NULL
-        WHEN line.basis = 'earlier' AND measure IN ('tones', 'spectrum') THEN 'remounted'
+        WHEN line.basis = 'earlier' AND measure IN ('tones', 'spectrum') THEN 'new_state_or_mounting'
         WHEN
             (NOT is_own OR held['nuisance'] = 'sensor_moved')
             AND abs(recent_db - held['db']) < sudden_rise_db() THEN 'explained_before'

@@ -10,7 +10,7 @@ SELECT
     baseline.kind = 'rolling' AS is_rolling,
     today.measure = 'spectrum' AS is_spectrum,
     today.measure = 'level' AS is_level,
-    baseline.kind = 'earlier' AND today.measure IN ('tones', 'spectrum') AS is_remounted,
+    baseline.kind = 'earlier' AND today.measure IN ('tones', 'spectrum') AS is_unlike,
     -- Whitening leaves the envelope free of gain and colouring. Only its margin counts.
     today.domain = 'envelope' AS is_whitened,
     CASE
@@ -32,7 +32,7 @@ SELECT
         least(1, sqrt(2 * baseline.between_days + 1 / 3))
     ) AS day_scatter_db,
     CASE
-        WHEN is_remounted THEN remounted_rise_db() * evidence_score() / candidate_score()
+        WHEN is_unlike THEN unlike_rise_db() * evidence_score() / candidate_score()
         WHEN is_level AND today.is_felt AND baseline.kind != 'earlier' THEN vibration_rise_db()
         WHEN is_level THEN gross_rise_db()
         WHEN today.measure IN ('knocking', 'tooth') THEN impulsiveness_rise_db()

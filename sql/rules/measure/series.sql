@@ -13,7 +13,7 @@ WITH gathered AS (
         component,
         measure,
         domain,
-        is_remounted,
+        is_unlike,
         if(yardsticks.is_ready, yardsticks.kind, 'opening') AS basis,
         max({
             'is_main': coalesce(sideband, 0) = 0, 'z': z, 'band': band, 'hz': centre_hz,
@@ -71,10 +71,10 @@ SELECT
     line.miss_bins,
     line.offset_percent,
     list_avg(rises_db[:needed]) AS rise_db,
-    -- A sensor's new place can lift a tone by any amount, so that is a candidate at most.
-    if(is_remounted, 0, lines_score) AS score,
-    if(is_remounted, 0, greatest(series_score(day_scores, needed), score)) AS day_score,
-    if(is_remounted, lines_score, scores[1]) AS peak_score
+    -- A new state or mounting can lift a tone by any amount, so that is a candidate at most.
+    if(is_unlike, 0, lines_score) AS score,
+    if(is_unlike, 0, greatest(series_score(day_scores, needed), score)) AS day_score,
+    if(is_unlike, lines_score, scores[1]) AS peak_score
 FROM chosen
 WHERE day_score >= faint_score() OR peak_score >= candidate_score();
 
