@@ -34,8 +34,8 @@ CREATE TEMP MACRO vibration_rise_db() AS 6.0;
 CREATE TEMP MACRO impulsiveness_rise_db() AS 3.0;
 -- Nearly four times the amplitude: more than a new load, mounting or hall gives.
 CREATE TEMP MACRO gross_rise_db() AS 11.5;
--- A sensor's new place lifts a tone this far once in a hundred times, even in a diffuse field. A new
--- load does less.
+-- A sensor's new place lifts a tone this far once in a hundred times, even in a diffuse field.
+-- A new load does less.
 CREATE TEMP MACRO unlike_rise_db() AS 20.0;
 -- Few observations understate the scatter to come, by a share of this over their number.
 CREATE TEMP MACRO young_observations() AS 3.0;

@@ -62,6 +62,12 @@ def move_fades(name):
     return history.hiss(THIRDS[::2], 0.5, 4, 7).hiss(THIRDS[1::2], -0.5, 4, 7)
 
 
+def move_is_learnt(name, later_over_threshold=2):
+    """A young reference takes the ripple in, but the model goes on hearing the move."""
+    history = fan(name).model(2, 2000, 6, 4, 9).model(later_over_threshold, 2000, 6, 9)
+    return history.hiss(THIRDS[::2], 0.5, 4, 7).hiss(THIRDS[1::2], -0.5, 4, 7)
+
+
 def swinging(name):
     """Far above the model's threshold, by a tenth more or less."""
     history = fan(name)
@@ -115,6 +121,9 @@ def histories():
         moved(tone("uneven_hall").noise(5, ONSET), ripple_db=1),
         speed_lost("speed_lost"),
         move_fades("move_fades"),
+        move_is_learnt("move_is_learnt"),
+        move_is_learnt("move_and_then_more", 3.5),
+        fan("slight_no_longer").model(2, 2000, 3.5, 4, 9).model(2.2, 2000, 4.5, 9),
         speed_lost("speed_lost_and_grown", 6),
         speed_lost("back_after_a_lull").rise(["1x"], -10, 6, 9),
         swinging("loud_and_unsteady"),
@@ -265,6 +274,7 @@ def hall():
         ("perhaps_moved", "sensor_moved", "watch"),
         ("speed_lost", "explained_before", "watch"),
         ("move_fades", "explained_before", "watch"),
+        ("move_is_learnt", "explained_before", "watch"),
         ("faint_for_days", "below_threshold", "watch"),
         ("shadowed", "sensor_moved", "watch"),
         ("in_background", "background", "watch"),
@@ -310,6 +320,8 @@ def test_only_a_sound_that_is_traced_outside_leaves_a_machine_ok(plant, machine,
         ("speed_lost_and_grown", "imbalance"),
         ("back_after_a_lull", "imbalance"),
         ("loud_and_unsteady", "unexplained"),
+        ("move_and_then_more", "unexplained"),
+        ("slight_no_longer", "unexplained"),
         ("moved_and_impacts", "outer_race"),
         ("moved_and_knocks", "bearing"),
         ("five_times", "high_vibration"),

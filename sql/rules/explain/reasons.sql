@@ -107,8 +107,12 @@ remembered AS (
         count(nuisance) OVER latest AS doubts,
         count(*) OVER latest AS recent_bins,
         last_value(nuisance IGNORE NULLS) OVER latest AS last_nuisance,
-        median(line.rise_db) OVER latest AS recent_db,
-        measure = 'tones' AND doubts >= faint_bins() * lasting_share()
+        -- The model points now to one band and now to another, so its score stands for its rise.
+        median(if(measure = 'model', score / evidence_score() * sudden_rise_db(), line.rise_db))
+            OVER latest AS recent_db,
+        count(nuisance) FILTER (
+            WHERE measure = 'tones' OR (measure = 'model' AND line.rise_db >= sudden_rise_db())
+        ) OVER latest >= faint_bins() * lasting_share()
         AND lasting_score >= evidence_score() AS is_held_back
     FROM explained
     WINDOW latest AS (PARTITION BY track_id ORDER BY bin RANGE faint_bins() - 1 PRECEDING)  -- noqa
@@ -116,8 +120,8 @@ remembered AS (
 
 -- One odd recording must not open an alarm, so a reason stands while it held in a third of the
 -- latest. Nor must a lack of evidence, such as a dead tachometer or a neighbour's silent sensor:
--- a tone that was explained opens nothing until it changes, or proves to be the machine's own. A
--- moved sensor changes the machine's own tones, so that is no proof against it.
+-- a tone or a model's score that was explained opens nothing until it changes, or proves to be the
+-- machine's own. A moved sensor changes the machine's own tones, so that is no proof against it.
 SELECT
     *,
     last_value(CASE
@@ -129,7 +133,8 @@ SELECT
         WHEN doubts >= recent_bins * (1 - lasting_share()) THEN last_nuisance
         WHEN line.basis = 'opening' AND whole_rise_db < gross_rise_db() THEN 'still_learning'
         WHEN is_telling THEN NULL
-        WHEN line.basis = 'earlier' AND measure IN ('tones', 'spectrum') THEN 'new_state_or_mounting'
+        WHEN line.basis = 'earlier' AND measure IN ('tones', 'spectrum')
+            THEN 'new_state_or_mounting'
         WHEN
             (NOT is_own OR held['nuisance'] = 'sensor_moved')
             AND abs(recent_db - held['db']) < sudden_rise_db() THEN 'explained_before'
