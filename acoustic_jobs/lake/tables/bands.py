@@ -58,7 +58,7 @@ BAND_ENERGIES = Table(
 
 TONES = Table(
     "tones",
-    "observation, sensor and prominent tone that is no harmonic of the shaft",
+    "observation, sensor and prominent tone that is no harmonic of a turning shaft",
     (shared.MACHINE, shared.SENSOR, shared.OBSERVED_AT, shared.DAY, CENTRE, LEVEL, FLOOR),
     key=("machine", "observed_at", "sensor", "centre_hz"),
 )

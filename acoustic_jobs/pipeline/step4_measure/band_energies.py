@@ -53,7 +53,8 @@ def measure_bands(machine: Machine, spectra: pa.Table, observations: pa.Table) -
         layout = band_layout(machine, changes[version - 1] if version else None)
         chosen = observations.filter(fitted == version)
         own_rows = spectra_rows[fitted == version]
-        readings = read_bands(spectra, own_rows, layout, np.asarray(chosen["line_hz"], np.float64))
+        line_hz = np.asarray(chosen["line_hz"], np.float64)
+        readings = read_bands(spectra, own_rows, layout, line_hz, _is_stopped(chosen))
         in_force = _calibrations(machine, chosen)
         gain_db = np.array([each.gain_db for each in in_force])
         waveform = spectra.select(FROM_SPECTRA).take(own_rows)
@@ -70,6 +71,10 @@ def measure_bands(machine: Machine, spectra: pa.Table, observations: pa.Table) -
 def _keys(table: pa.Table) -> list[tuple[int, str, str]]:
     sensors, paths = table["sensor"].to_pylist(), table["path"].to_pylist()
     return list(zip(microseconds(table["observed_at"]).tolist(), sensors, paths, strict=True))
+
+
+def _is_stopped(observations: pa.Table) -> NDArray[np.bool_]:
+    return np.asarray(np.array(observations["running"].to_pylist()) == "stopped")
 
 
 def _calibrations(machine: Machine, observations: pa.Table) -> list[Calibration]:
@@ -101,9 +106,8 @@ def _band_rows(
 ) -> pa.Table:
     lines, fixed = readings.lines, readings.fixed
     shaft_hz = np.array(observations["rpm"].to_pylist(), float)[:, None] / 60
-    running = np.array(observations["running"].to_pylist()) != "stopped"
     power = np.hstack([lines[..., series.POWER], fixed[..., 0]])
-    row, place = np.nonzero((power[:, layout.kept] > 0) & running[:, None])
+    row, place = np.nonzero((power[:, layout.kept] > 0) & ~_is_stopped(observations)[:, None])
     band = layout.kept[place]
 
     def gathered(of_lines: NDArray[Any], of_fixed: NDArray[Any] | float) -> NDArray[np.float64]:

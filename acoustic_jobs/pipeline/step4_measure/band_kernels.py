@@ -50,8 +50,9 @@ def read_bands(
     rows: NDArray[np.intp],
     layout: BandLayout,
     logged_line_hz: NDArray[np.float64],
+    is_stopped: NDArray[np.bool_],
 ) -> Readings:
-    """`logged_line_hz` has a value or NaN for each of `rows`. What a spectrum lacks reads NaN."""
+    """The last two have a value for each of `rows`. What a spectrum lacks reads NaN."""
     count = len(layout.comb.order)
     searched = 2 * count + BROADENED_HARMONICS * len(layout.elements)
     knocking = searched + unnamed_series.ROWS
@@ -76,12 +77,14 @@ def read_bands(
     facts = spectra.select([*scalars, "frequency_step_hz"]).to_pydict()
     for place, row in enumerate(rows):
         lines, tones = readings.lines[place], readings.tones[place]
-        step = shaft_hz = spread = fine_to_hz = 0.0
+        step = shaft_hz = turning_hz = spread = fine_to_hz = 0.0
         if len(levels := orders[row]):
             step, averages = facts["order_step"][row], max(facts["averages"][row], 1.0)
             shaft_hz = facts["rpm"][row] / 60
             spread = (facts["rpm_max"][row] - facts["rpm_min"][row]) / facts["rpm"][row]
             error = STATED_SPEED_ERROR * (facts["speed_source"][row] == "stated")
+            # At a standstill, a tone on a line of the stated speed is a neighbour's like any other.
+            turning_hz = 0.0 if is_stopped[place] and error else shaft_hz
             in_orders = Spectrum(levels[None], step, averages, _POWER_OF)
             series.read_series(in_orders, layout.comb, error, False, lines[:count])
             beats: list[float] = []
@@ -121,14 +124,14 @@ def read_bands(
             sharp = levels[: int(series.BAND_BINS / max(spread, 1e-9))]
             fine_to_hz = (len(sharp) - 3) * step * shaft_hz
             fine = Spectrum(sharp, step * shaft_hz, averages, _POWER_OF)
-            find_tones(fine, block_floors(fine), ToneSearch(0.0, shaft_hz, 0.0), tones)
+            find_tones(fine, block_floors(fine), ToneSearch(0.0, turning_hz, 0.0), tones)
         if len(levels := frequencies[row]):
             step_hz = facts["frequency_step_hz"][row]
             averages = max(facts["duration_s"][row] * step_hz, 1.0)
             in_hertz = Spectrum(levels, step_hz, averages, _POWER_OF)
             floors = block_floors(in_hertz)
             read_fixed_bands(in_hertz, floors, layout.edges_hz, readings.fixed[place])
-            find_tones(in_hertz, floors, ToneSearch(fine_to_hz, shaft_hz, spread / 2), tones)
+            find_tones(in_hertz, floors, ToneSearch(fine_to_hz, turning_hz, spread / 2), tones)
             in_orders = Spectrum(orders[row], step, averages, _POWER_OF)
             readings.velocity[place] = mean_square_velocity(in_hertz, in_orders, shaft_hz)
     return readings

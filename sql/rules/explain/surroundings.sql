@@ -36,7 +36,8 @@ INNER JOIN new_tones AS heard USING (machine, is_felt)
 WHERE
     heard.while_stopped AND pitches.day - heard.day BETWEEN 0 AND settled_days()
     AND percent_apart(pitches.centre_hz, heard.centre_hz) < same_pitch_percent()
-    AND heard.level_db > pitches.level_db - next_machine_db()
+    -- A fainter one may always have been there, under the machine's own.
+    AND heard.level_db > pitches.level_db - sudden_rise_db()
 UNION ALL
 SELECT
     track_id,
