@@ -31,6 +31,11 @@ def half_the_day(history, on_at_midnight=True):
     return history.rise(["1x"], 15 * is_on, ONSET - 1)
 
 
+def with_a_break(history):
+    """There in 11 of the last day's 12 recordings."""
+    return history.rise(["1x"], 15, 10).rise(["1x"], -15, 10.3, 10.4)
+
+
 def standing_at_night(history):
     for day in range(11):
         history.unscored(day, day + 0.2, running="stopped")
@@ -168,6 +173,9 @@ def histories():
         fan("new_gain").gain(5, ONSET).model(1.5, 2000, 6, ONSET),
         moved(fan("louder_and_moved").gain(6, ONSET), ripple_db=1).model(2, 2000, 11, ONSET),
         fan("slight").model(1.5, 2000, 2, ONSET),
+        with_a_break(fan("off_once")),
+        with_a_break(fan("off_once_and_felt", "acc")),
+        fan("never_off").rise(["1x"], 15, 10),
         half_the_day(fan("switched")),
         half_the_day(fan("under_one_load", "acc")),
         half_the_day(fan("follows_under_one_load", **VARIED)),
@@ -293,6 +301,7 @@ def hall():
         ("in_slow_background", "background", "watch"),
         ("impacts_next_door", "ignores_shaft", "watch"),
         ("since_noon", "not_yet_steady", "watch"),
+        ("off_once", "not_yet_steady", "watch"),
     ],
 )
 def test_only_a_sound_that_is_traced_outside_leaves_a_machine_ok(plant, machine, reason, status):
@@ -306,6 +315,8 @@ def test_only_a_sound_that_is_traced_outside_leaves_a_machine_ok(plant, machine,
     [
         ("louder_here", "imbalance"),
         ("over_standstill", "imbalance"),
+        ("off_once_and_felt", "imbalance"),
+        ("never_off", "imbalance"),
         ("old_next_door", "imbalance"),
         ("other_pitch", "imbalance"),
         ("once_next_door", "imbalance"),

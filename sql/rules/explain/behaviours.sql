@@ -29,6 +29,9 @@ scattered AS (
         min(observed_at) FILTER (WHERE lasting_score >= faint_score() OR is_candidate)
             OVER (PARTITION BY track_id) AS began_at,
         count(*) FILTER (WHERE starts_afresh) OVER lately >= switched_starts() AS is_switched,
+        -- A neighbour that cycles may run for most of one day by chance, but seldom in one go.
+        clock_min / 60 - max(clock_min / 60 - gap_h) FILTER (WHERE starts_afresh) OVER lately
+            AS unbroken_h,
         count(*) FILTER (WHERE day_score >= evidence_score())
             OVER (PARTITION BY track_id ORDER BY bin RANGE steady_bins() - 1 PRECEDING)  -- noqa
             AS clear_lately,

@@ -140,6 +140,7 @@ SELECT
             AND abs(recent_db - held['db']) < sudden_rise_db() THEN 'explained_before'
         WHEN
             share_of_day < if(is_own AND measure = 'tones', own_steady_share(), steady_share())
+            OR (NOT is_own AND unbroken_h < steady_hours() * steady_share())
             THEN 'not_yet_steady'
         WHEN
             is_broad AND NOT is_own AND lasting_score < gross_score()
