@@ -36,6 +36,10 @@ def with_a_break(history):
     return history.rise(["1x"], 15, 10).rise(["1x"], -15, 10.3, 10.4)
 
 
+def hammered(name, since):
+    return fan(name).impacts(["impulsiveness_with_knocks"], 20, since)
+
+
 def standing_at_night(history):
     for day in range(11):
         history.unscored(day, day + 0.2, running="stopped")
@@ -209,6 +213,9 @@ def histories():
         .model(3, 6000, 7, ONSET),
         fan("weekend").set(DAYS - 2.5, in_baseline=False).model(3, 300, -15, DAYS - 2.5),
         fan("silent_for_longer").set(ONSET - 2, in_baseline=False).model(3, 300, -15, ONSET - 2),
+        hammered("hammered_at_the_weekend", 8.5).set(8.5, in_baseline=False),
+        hammered("hammered_for_longer", 5).set(5, in_baseline=False),
+        hammered("hammered_and_turning", 8.5),
         fan("silent_but_turning").model(3, 300, -15, DAYS - 2.5),
         fan("hiss_hides_lines").set(DAYS - 2.5, in_baseline=False).model(3, 5000, 15, DAYS - 2.5),
         fan("falls_and_rises")
@@ -317,6 +324,8 @@ def test_only_a_sound_that_is_traced_outside_leaves_a_machine_ok(plant, machine,
         ("over_standstill", "imbalance"),
         ("off_once_and_felt", "imbalance"),
         ("never_off", "imbalance"),
+        ("hammered_for_longer", "bearing"),
+        ("hammered_and_turning", "bearing"),
         ("old_next_door", "imbalance"),
         ("other_pitch", "imbalance"),
         ("once_next_door", "imbalance"),
@@ -367,6 +376,10 @@ def test_no_reason_reaches_further_than_it_should(plant, machine, fault):
 def test_a_day_on_which_the_machine_may_have_stood_says_nothing_of_its_sensor(plant):
     assert plant.status("standing") == "ok"
     assert plant.status("moved_then_standing") == "check_sensor"
+
+
+def test_passing_knocks_are_the_halls_for_a_weekend_if_the_machine_may_have_stood(plant):
+    assert plant.status("hammered_at_the_weekend") == "ok"
 
 
 def test_missing_sound_is_no_news_for_a_weekend_if_the_machine_may_have_stood(plant):

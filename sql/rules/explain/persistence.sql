@@ -56,8 +56,8 @@ WITH by_bin AS (
         }) AS line
     FROM detections
     INNER JOIN binned_observations USING (machine, sensor, path, observed_at)
-    -- Sound that is missing from a machine that may be standing is no news.
-    WHERE (only_falls AND may_stand) IS NOT TRUE
+    -- Where a machine may be standing, missing sound is no news, and nor are passing knocks.
+    WHERE (may_stand AND (only_falls OR band = 'impulsiveness_with_knocks')) IS NOT TRUE
     GROUP BY ALL
 ),
 
