@@ -36,8 +36,8 @@ def with_a_break(history):
     return history.rise(["1x"], 15, 10).rise(["1x"], -15, 10.3, 10.4)
 
 
-def hammered(name, since):
-    return fan(name).impacts(["impulsiveness_with_knocks"], 20, since)
+def hammered(name, since, sensor="mic"):
+    return fan(name, sensor).impacts(["impulsiveness_with_knocks"], 20, since)
 
 
 def standing_at_night(history):
@@ -216,6 +216,7 @@ def histories():
         hammered("hammered_at_the_weekend", 8.5).set(8.5, in_baseline=False),
         hammered("hammered_for_longer", 5).set(5, in_baseline=False),
         hammered("hammered_and_turning", 8.5),
+        hammered("hammered_and_felt", 8.5, "acc").set(8.5, in_baseline=False),
         fan("silent_but_turning").model(3, 300, -15, DAYS - 2.5),
         fan("hiss_hides_lines").set(DAYS - 2.5, in_baseline=False).model(3, 5000, 15, DAYS - 2.5),
         fan("falls_and_rises")
@@ -326,6 +327,7 @@ def test_only_a_sound_that_is_traced_outside_leaves_a_machine_ok(plant, machine,
         ("never_off", "imbalance"),
         ("hammered_for_longer", "bearing"),
         ("hammered_and_turning", "bearing"),
+        ("hammered_and_felt", "bearing"),
         ("old_next_door", "imbalance"),
         ("other_pitch", "imbalance"),
         ("once_next_door", "imbalance"),

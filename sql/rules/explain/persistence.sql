@@ -56,8 +56,11 @@ WITH by_bin AS (
         }) AS line
     FROM detections
     INNER JOIN binned_observations USING (machine, sensor, path, observed_at)
-    -- Where a machine may be standing, missing sound is no news, and nor are passing knocks.
-    WHERE (may_stand AND (only_falls OR band = 'impulsiveness_with_knocks')) IS NOT TRUE
+    INNER JOIN sensors USING (machine, sensor)
+    -- Where a machine may be standing, missing sound is no news, and nor are knocks in the air.
+    WHERE (
+        may_stand AND (only_falls OR (band = 'impulsiveness_with_knocks' AND NOT sensors.is_felt))
+    ) IS NOT TRUE
     GROUP BY ALL
 ),
 
